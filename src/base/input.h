@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "base/error.h"
+#include "base/progress.h"
+
+namespace accelscope {
+
+// A file's text from start to end, whatever it was wrapped in: gzip, zstd, UTF-16 or a byte-order mark.
+// All are recognised by content.
+class Input {
+ public:
+  class Layer;
+
+  explicit Input(const fs::path& path, Progress* progress = nullptr);
+  ~Input();
+
+  // Fills `out` unless the text ends first. Returns the number of bytes written.
+  size_t read(char* out, size_t size);
+  void append_to(std::string& text, size_t size);
+
+  const fs::path& path() const { return path_; }
+  bool is_compressed() const { return compressed_; }
+  uint64_t position() const { return position_; }
+
+  // Why the text ended early or cannot be trusted. Empty if all is well.
+  const std::string& damage() const { return damage_; }
+
+ private:
+  fs::path path_;
+  std::string damage_;
+  std::unique_ptr<Layer> top_;
+  uint64_t position_ = 0;
+  bool compressed_ = false;
+};
+
+// The whole of a small text file.
+std::string read_small_file(const fs::path& path);
+
+}  // namespace accelscope

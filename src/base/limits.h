@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// What an input may ask of us. docs/inputs.md lists these for users.
+namespace accelscope::limit {
+
+constexpr int kNestingDepth = 200;
+constexpr size_t kEventBytes = size_t{64} << 20;
+constexpr size_t kHeaderBytes = size_t{256} << 20;
+constexpr size_t kSideFileBytes = size_t{64} << 20;
+constexpr size_t kCsvRowBytes = size_t{16} << 20;
+constexpr size_t kCsvColumns = 10'000;
+constexpr size_t kTracks = 1'000'000;
+constexpr size_t kRows = 4'000'000'000;
+constexpr size_t kPartitions = size_t{1} << 21;
+constexpr uint64_t kCompressionRatio = 400;
+constexpr uint64_t kCompressionGraceBytes = uint64_t{64} << 20;
+
+// The year 2109. Two times of this size can be added or subtracted without overflow.
+constexpr int64_t kTimeNs = 4'400'000'000'000'000'000;
+
+}  // namespace accelscope::limit

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace accelscope {
+
+// Cores that this process may run on.
+int available_cores();
+
+// Calls `work` for each index below `count`, on the caller's thread and up to `threads` - 1 more.
+// The first exception stops the rest and is thrown again here.
+void parallel_for(int threads, size_t count, const std::function<void(size_t index)>& work);
+
+// A stream of jobs through a fixed number of reusable slots:
+//
+//   fill (one at a time) -> work (in parallel) -> commit (one at a time, in the order filled)
+//
+// Every thread does all three, so a job's bytes are usually still in the cache of the core that read them.
+struct Pipeline {
+  std::function<bool(size_t slot)> fill;  // false when the stream has ended
+  std::function<void(size_t thread, size_t slot)> work;
+  std::function<void(size_t thread, size_t slot)> commit;
+
+  void run(int threads, size_t slots) const;
+};
+
+}  // namespace accelscope

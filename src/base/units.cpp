@@ -1,0 +1,60 @@
+#include "base/units.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cmath>
+#include <span>
+
+#include "base/decimal.h"
+#include "base/text.h"
+
+namespace accelscope {
+namespace {
+
+std::string with_three_digits(double value, std::span<const char* const> units) {
+  size_t unit = 0;
+  for (; std::abs(value) >= 999.5 && unit + 1 < units.size(); ++unit) value /= 1000;
+  int decimals = 2;
+  if (std::abs(value) >= 9.995) decimals = 1;
+  if (std::abs(value) >= 99.95 || unit == 0) decimals = 0;
+  return fmt::format("{:.{}f} {}", value, decimals, units[unit]);
+}
+
+}  // namespace
+
+std::string format_duration(int64_t ns) {
+  return with_three_digits(static_cast<double>(ns), std::array{"ns", "us", "ms", "s"});
+}
+
+std::string format_bytes(double bytes) {
+  return with_three_digits(bytes, std::array{"B", "kB", "MB", "GB", "TB", "PB"});
+}
+
+std::string format_count(int64_t count) {
+  std::string text = std::to_string(count);
+  const size_t sign = count < 0 ? 1 : 0;
+  for (size_t at = text.size(); at > sign + 3;) text.insert(at -= 3, ",");
+  return text;
+}
+
+std::string format_percent(int64_t part, int64_t whole) {
+  return fmt::format("{:.1f}%",
+                     whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole));
+}
+
+std::string counted(int64_t count, std::string_view thing) {
+  return fmt::format("{} {}{}", format_count(count), thing, count == 1 ? "" : "s");
+}
+
+std::optional<int64_t> parse_duration(std::string_view text) {
+  constexpr std::array<std::pair<std::string_view, int>, 5> kUnits{
+      {{"ns", 0}, {"us", 3}, {"µs", 3}, {"ms", 6}, {"s", 9}}};
+  text = trim(text);
+  for (const auto& [unit, shift] : kUnits) {
+    if (text.ends_with(unit)) return parse_scaled(trim(text.substr(0, text.size() - unit.size())), shift);
+  }
+  return std::nullopt;
+}
+
+}  // namespace accelscope

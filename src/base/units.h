@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// Numbers for people. Machine-readable output never goes through these.
+namespace accelscope {
+
+std::string format_duration(int64_t ns);                     // "12.3 ms"
+std::string format_bytes(double bytes);                      // "1.50 GB", decimal
+std::string format_count(int64_t count);                     // "1,234,567"
+std::string format_percent(int64_t part, int64_t whole);     // "12.3%"
+std::string counted(int64_t count, std::string_view thing);  // "1 rank", "8 ranks"
+
+// "250us", "1.5 s". The unit is required.
+std::optional<int64_t> parse_duration(std::string_view text);
+
+}  // namespace accelscope

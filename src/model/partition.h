@@ -1,0 +1,159 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/args.h"
+#include "model/column.h"
+#include "model/kind.h"
+#include "model/problem.h"
+#include "model/strings.h"
+
+namespace accelscope {
+
+using Row = uint32_t;
+constexpr Row kNoRow = UINT32_MAX;
+
+// In place of a device number.
+constexpr int32_t kHost = -1;
+
+inline Value device_or_null(int32_t device) { return device == kHost ? Value() : int64_t{device}; }
+
+// An event further than this from its file's median is a time outlier.
+constexpr int64_t kOutlierDistanceNs = int64_t{30} * 24 * 3600 * 1'000'000'000;
+
+// From the time in a column to the time that users see.
+struct Clock {
+  static constexpr int64_t kUnitRate = 1'000'000'000;
+
+  int64_t base_ns = 0;
+  int64_t anchor_ns = 0;     // the instant that rescaling leaves in place
+  int64_t rate = kUnitRate;  // true nanoseconds in one recorded second
+
+  int64_t operator()(int64_t source_ns) const {
+    const int64_t ns = source_ns + base_ns;
+    return rate == kUnitRate ? ns : rescaled(ns);
+  }
+
+ private:
+  int64_t rescaled(int64_t ns) const;
+};
+
+// A host thread or a device stream. Its slices are the rows from `begin` up to `end`.
+struct Track {
+  Clock clock;
+  Row begin;
+  Row end;
+  int32_t device;
+  StringId process;
+  StringId name;
+  uint32_t padding = 0;
+};
+
+// Sorted by track, then start, then longer first, then file order.
+struct Slices {
+  Column<int64_t> ts;
+  Column<int64_t> dur;
+  Column<StringId> name;
+  Column<StringId> category;
+  Column<Kind> kind;
+  Column<uint32_t> depth;
+  Column<Row> parent;
+  Column<ArgsId> args;  // empty unless arguments were kept
+
+  size_t size() const { return ts.size(); }
+};
+
+// A second set of arguments, from an end event or a side file.
+struct ExtraArgs {
+  Row slice;
+  ArgsId args;
+};
+
+struct Flow {
+  Row from;
+  Row to;
+  FlowKind kind;
+  std::array<uint8_t, 3> padding{};
+};
+
+// One counter. Its samples are the rows from `begin` up to `end`, sorted by time.
+struct Lane {
+  Row begin;
+  Row end;
+  int32_t device;
+  StringId group;
+  StringId name;
+  StringId unit;
+};
+
+struct Samples {
+  Column<int64_t> ts;
+  Column<double> value;
+};
+
+// A step as the host ran it, or, where the profile has no host side, as `device` did. In source time.
+struct StepMark {
+  int64_t number;
+  int64_t start;
+  int64_t end;
+  int64_t device = kHost;
+};
+
+// How device time is shared out among steps. Each vendor's users expect their vendor's rule.
+enum class StepRule : uint8_t {
+  by_launch,  // work belongs to the step that launched it
+  by_window,  // each range of time belongs whole to the step whose device window holds its start
+};
+
+struct Fact {
+  std::string key;
+  Value value;
+
+  bool operator==(const Fact&) const = default;
+};
+
+// The parts of a partition that are not columns.
+struct PartitionInfo {
+  std::string format;
+  std::optional<int64_t> rank;  // as the profile states it
+  std::string process;          // set if one file gave several partitions
+  Clock clock;                  // of the host and of counters
+  StepRule step_rule = StepRule::by_launch;
+  std::vector<Fact> facts;
+  std::vector<Problem> problems;
+
+  // In source time. Slices outside are time outliers.
+  int64_t first_ts = 0;
+  int64_t last_ts = 0;
+
+  // Equal for two copies of one capture.
+  uint64_t fingerprint = 0;
+};
+
+// One rank's profile: immutable, self-contained, and loaded and dropped on its own.
+struct Partition {
+  PartitionInfo info;
+  Strings strings;
+  Column<Track> tracks;
+  Slices slices;
+  ArgsStore args;
+  Column<ExtraArgs> extra_args;  // sorted by slice
+  Column<Flow> flows;            // sorted by from, then to
+  Column<Lane> lanes;
+  Samples samples;
+  Column<StepMark> steps;  // sorted by start
+
+  const Track& track_of(Row slice) const { return *std::ranges::upper_bound(tracks, slice, {}, &Track::end); }
+
+  bool is_outlier(Row slice) const {
+    return slices.ts[slice] < info.first_ts || slices.ts[slice] + slices.dur[slice] > info.last_ts;
+  }
+
+  std::vector<Arg> args_of(Row slice, ArgsReader& reader) const;
+};
+
+}  // namespace accelscope
