@@ -1,0 +1,12 @@
+#pragma once
+
+#include "formats/format.h"
+#include "formats/sqlite/database.h"
+
+// msprof_*.db and ascend_pytorch_profiler_*.db. Columns are probed by name: the version does not tell them.
+namespace accelscope::ascend {
+
+bool is_profile(const sqlite::Database& database);
+Draft read_database(const fs::path& path, const ReadOptions& options);
+
+}  // namespace accelscope::ascend

@@ -1,0 +1,218 @@
+#include <fmt/core.h>
+
+#include "formats/ascend/db_context.h"
+#include "formats/ascend/tasks.h"
+#include "formats/sqlite/track_cache.h"
+
+namespace accelscope::ascend {
+namespace {
+
+using sqlite::ArgColumns;
+using sqlite::IdMap;
+using sqlite::kNull;
+using sqlite::Names;
+using sqlite::Scan;
+
+constexpr const char* kTaskId = "globalTaskId|correlationId";
+
+// TASK has the times of everything that ran; the other tables say what each task was.
+class DeviceReader {
+ public:
+  explicit DeviceReader(DbContext& context) : context_(context), draft_(context.draft) {}
+
+  void read() {
+    read_tasks();
+    describe_copies();
+    describe_kernels();
+    describe_subtasks();
+    describe_schedulers();
+    if (context_.keep_args) describe_pipes();
+    read_collectives();
+    read_other_engine("CCU", "deviceId", "name");
+    read_other_engine("DPU_TASK", "dpuDeviceId", "opName");
+  }
+
+ private:
+  // The earliest schema has no enumeration tables and stores string ids instead.
+  const Names* enumeration(const char* table) {
+    const Names& names = enumerations_.try_emplace(table, context_.database, table, "name").first->second;
+    return names.empty() ? &context_.strings : &names;
+  }
+
+  void read_tasks() {
+    ArgColumns args(context_.keep_args, {{"Task Id", "taskId"},
+                                         {"Subtask Id", "contextId"},
+                                         {"Model Id", "modelId"},
+                                         {"connection_id", "connectionId"}});
+    sqlite::TrackCache tracks;
+    IdMap<Kind> kinds;
+    for (Scan row = args.scan(context_.database, "TASK", {kStartColumn, kEndColumn, kTaskId},
+                              {"deviceId", "streamId", "taskType", "connectionId"});
+         row.next();) {
+      const int32_t device = to_device(row.integer(3));
+      const int64_t stream = row.integer_or(4, 0);
+      const StringId type = context_.intern(row.integer(5));
+      if (kinds.find(type) == nullptr) kinds.set(type, non_kernel_kind(draft_.strings[type]));
+      const uint32_t track = tracks.get(draft_, device, stream, [&] { return stream_track(device, stream); });
+      const Row slice = draft_.add_slice(track, row.integer(0), row.integer(1), *kinds.find(type), type, type,
+                                         draft_.args.add(args.read(row).text()));
+      if (slice == kNoRow) continue;
+      context_.correlate(row.integer(6), slice);
+      tasks_.set(row.integer(2), slice);
+      if (!first_device_) first_device_ = device;
+    }
+  }
+
+  // Calls `visit` with each row of a table about tasks, whose first column is the task's id, and that task.
+  template <class Visit>
+  void describe(const char* table, const sqlite::Columns& optional, std::vector<ArgColumns::Arg> arg_list,
+                Visit visit) {
+    ArgColumns args(context_.keep_args, std::move(arg_list));
+    for (Scan row = args.scan(context_.database, table, {kTaskId}, optional); row.next();) {
+      const Row* slice = tasks_.find(row.integer(0));
+      if (slice == nullptr) continue;
+      visit(row, draft_.slices[*slice]);
+      context_.add_extra_args(*slice, args.read(row));
+    }
+  }
+
+  void describe_copies() {
+    describe("MEMCPY_INFO", {},
+             {{"bytes", "size"}, {"operation", "memcpyOperation", enumeration("ENUM_MEMCPY_OPERATION")}},
+             [](const Scan&, SliceDraft& slice) { slice.kind = Kind::copy; });
+  }
+
+  void describe_kernels() {
+    const Names* text = &context_.strings;
+    describe("COMPUTE_TASK_INFO", {"name", "taskType"},
+             {{"Type", "opType", text},
+              {"Block Num", "blockNum|blockDim|block_dim"},
+              {"Mix Block Num", "mixBlockNum|mixBlockDim"},
+              {"OP State", "opState", text},
+              {"HF32 Eligible", "hf32Eligible", text},
+              {"Input Shapes", "inputShapes", text},
+              {"Input Data Types", "inputDataTypes", text},
+              {"Input Formats", "inputFormats", text},
+              {"Output Shapes", "outputShapes", text},
+              {"Output Data Types", "outputDataTypes", text},
+              {"Output Formats", "outputFormats", text},
+              {"Attributes", "attrInfo", text}},
+             [&](const Scan& row, SliceDraft& slice) {
+               if (const StringId name = context_.intern(row.integer(1))) slice.name = name;
+               if (const StringId core = context_.intern(row.integer(2))) slice.category = core;
+               slice.kind = kernel_kind(draft_.strings[slice.name]);
+             });
+  }
+
+  void describe_subtasks() {
+    describe("COMMUNICATION_TASK_INFO", {"taskType", "opId"},
+             {{"collective", "name", &context_.strings},
+              {"group", "groupName", &context_.strings},
+              {"plane", "planeId"},
+              {"notify_id", "notifyId"},
+              {"src rank", "srcRank"},
+              {"dst rank", "dstRank"},
+              {"size(Byte)", "size"},
+              {"transport type", "transportType", enumeration("ENUM_HCCL_TRANSPORT_TYPE")},
+              {"data type", "dataType", enumeration("ENUM_HCCL_DATA_TYPE")},
+              {"link type", "linkType", enumeration("ENUM_HCCL_LINK_TYPE")},
+              {"rdma type", "rdmaType", enumeration("ENUM_HCCL_RDMA_TYPE")},
+              {"bandwidth(B/s)", "bandwidth"}},
+             [&](const Scan& row, SliceDraft& slice) {
+               collective_devices_.set(row.integer(2), draft_.tracks[slice.track].device);
+               if (slice.kind == Kind::compute) return;
+               if (const StringId name = context_.intern(row.integer(1))) slice.name = name;
+               slice.kind = Kind::subtask;
+             });
+  }
+
+  void describe_schedulers() {
+    describe("COMMUNICATION_SCHEDULE_TASK_INFO", {"name"}, {{"Type", "opType", &context_.strings}},
+             [&](const Scan& row, SliceDraft& slice) {
+               if (const StringId name = context_.intern(row.integer(1))) slice.name = name;
+               slice.kind = Kind::subtask;
+             });
+  }
+
+  // One row per task and metric, in no order.
+  void describe_pipes() {
+    struct Metric {
+      Row slice;
+      int64_t name;
+      double value;
+    };
+    std::vector<Metric> metrics;
+    for (Scan row = context_.database.scan("TASK_PMU_INFO", {kTaskId, "name", "value"}); row.next();) {
+      if (const Row* slice = tasks_.find(row.integer(0)))
+        metrics.push_back({*slice, row.integer(1), row.real(2)});
+    }
+    std::ranges::stable_sort(metrics, {}, &Metric::slice);
+    JsonObjectWriter object;
+    for (size_t index = 0; index < metrics.size(); ++index) {
+      object.add(context_.strings[metrics[index].name], metrics[index].value);
+      if (index + 1 == metrics.size() || metrics[index + 1].slice != metrics[index].slice) {
+        context_.add_extra_args(metrics[index].slice, std::exchange(object, {}));
+      }
+    }
+  }
+
+  void read_collectives() {
+    const Names* text = &context_.strings;
+    ArgColumns args(context_.keep_args, {{"Type", "opType", text},
+                                         {"group", "groupName", text},
+                                         {"data_type", "dataType", enumeration("ENUM_HCCL_DATA_TYPE")},
+                                         {"alg_type", "algType", text},
+                                         {"count", "count"},
+                                         {"rank_size", "rankSize"},
+                                         {"relay", "relay"},
+                                         {"retry", "retry"},
+                                         {"connection_id", "connectionId"}});
+    sqlite::TrackCache tracks;
+    const StringId category = draft_.strings.intern("COMMUNICATION");
+    for (Scan row = args.scan(context_.database, "COMMUNICATION_OP", {kStartColumn, kEndColumn, "opName"},
+                              {"deviceId", "opId", "groupName", "connectionId"});
+         row.next();) {
+      const int32_t device = row.integer(3) >= 0
+                                 ? to_device(row.integer(3))
+                                 : collective_devices_.value_or(row.integer(4), first_device_.value_or(0));
+      const int64_t group = row.integer(5);
+      const uint32_t track = tracks.get(draft_, device, group, [&] {
+        return TrackDraft{device, kCommunicationProcess,
+                          fmt::format("Group {} Communication", context_.strings[group])};
+      });
+      context_.correlate(row.integer(6),
+                         draft_.add_slice(track, row.integer(0), row.integer(1), Kind::communication,
+                                          context_.intern(row.integer(2)), category,
+                                          draft_.args.add(args.read(row).text())));
+    }
+  }
+
+  void read_other_engine(const char* table, const char* device_column, const char* name_column) {
+    ArgColumns args(context_.keep_args, {{"args", "args", &context_.strings}});
+    sqlite::TrackCache tracks;
+    for (Scan row = args.scan(context_.database, table, {kStartColumn, kEndColumn, name_column},
+                              {device_column, "streamId"});
+         row.next();) {
+      const int32_t device = to_device(row.integer(3));
+      const int64_t stream = row.integer(4);
+      const uint32_t track = tracks.get(draft_, device, stream, [&] {
+        return TrackDraft{device, table, stream == kNull ? table : stream_track(device, stream).name};
+      });
+      draft_.add_slice(track, row.integer(0), row.integer(1), Kind::task, context_.intern(row.integer(2)), 0,
+                       draft_.args.add(args.read(row).text()));
+    }
+  }
+
+  DbContext& context_;
+  Draft& draft_;
+  std::map<std::string, Names> enumerations_;
+  IdMap<Row> tasks_;
+  IdMap<int32_t> collective_devices_;
+  std::optional<int32_t> first_device_;
+};
+
+}  // namespace
+
+void read_device_tables(DbContext& context) { DeviceReader(context).read(); }
+
+}  // namespace accelscope::ascend

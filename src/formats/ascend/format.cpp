@@ -1,0 +1,139 @@
+#include "formats/ascend/format.h"
+
+#include <fmt/core.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "formats/ascend/database.h"
+#include "formats/ascend/run_info.h"
+#include "formats/ascend/tables.h"
+#include "formats/chrome/envelope.h"
+#include "formats/chrome/format.h"
+
+namespace accelscope::ascend {
+namespace {
+
+// A run is exported up to four times. Only PyTorch's own exports have its operators and steps.
+enum Preference : int8_t {
+  kNotExported = -2,
+  kSummariesOnly,
+  kPartialTimeline,
+  kOpSummary,
+  kKernelDetails,
+  kMsprofTimeline,
+  kMsprofDatabase,
+  kFrameworkTimeline,
+  kFrameworkDatabase,
+};
+
+Source source_in_run(const fs::path& file, Preference preference) {
+  const Layout layout(file);
+  Source source{.path = file,
+                .files = parts_of(file),
+                .side_files = run_info_files(layout),
+                .run = layout.run,
+                .preference = preference,
+                .rank = stated_rank(layout)};
+  source.path = source.files.front();
+  if (layout.is_laid_out) source.named_folder = layout.root;
+  return source;
+}
+
+void add_side_files(Source& source, const std::vector<fs::path>& files) {
+  source.side_files.insert(source.side_files.end(), files.begin(), files.end());
+}
+
+Source refusal(const fs::path& file, Preference preference, const InputError& error,
+               const fs::path& subject) {
+  Source source = source_in_run(file, preference);
+  source.path = subject;
+  source.files.clear();
+  source.read = [error](const ReadOptions&) -> std::vector<Draft> { throw InputError(error); };
+  return source;
+}
+
+// The files that every run has, exported or not. They stand in for the run if nothing better is found.
+std::optional<Source> claim_marker(const fs::path& file) {
+  if (!starts_with_any(file.filename().native(), {"info.json", "profiler_info"})) return std::nullopt;
+  const Layout layout(file);
+  if (!layout.is_laid_out) return std::nullopt;
+  std::string command = "msprof --export=on --output=" + shell_word(layout.root.native());
+  if (layout.is_framework_run) {
+    std::string literal;
+    append_json_string(literal, layout.root.native());
+    command = layout.root.native().ends_with("_ascend_ms")
+                  ? fmt::format("from mindspore.profiler.profiler import analyse; analyse({})", literal)
+                  : fmt::format("from torch_npu.profiler.profiler import analyse; analyse({})", literal);
+    command = "python -c " + shell_word(command);
+  }
+  const bool has_summaries = !list_folder(layout.root / "ASCEND_PROFILER_OUTPUT").empty();
+  const InputError error(layout.root,
+                         has_summaries ? "has no timeline, database or kernel table that can be read"
+                                       : "holds raw Ascend data that has not been exported",
+                         "On a machine with CANN, run: " + command);
+  return refusal(file, kNotExported, error, layout.root);
+}
+
+std::optional<Source> claim_database(const FileHead& head) {
+  const sqlite::Database database(head.path);
+  if (!is_profile(database)) {
+    if (!head.named_by_user || !database.has("StepTraceTime|ClusterStepTraceTime|CommAnalyzerTime"))
+      return std::nullopt;
+    return refusal(
+        head.path, kSummariesOnly,
+        InputError(head.path, "holds only the vendor's summaries, not the events that they were made from",
+                   "Pass the *_ascend_pt folders instead."),
+        head.path);
+  }
+  Source source =
+      source_in_run(head.path, database.has("PYTORCH_API") ? kFrameworkDatabase : kMsprofDatabase);
+  source.side_files.push_back(sqlite::write_ahead_log(head.path));
+  source.read = [path = head.path](const ReadOptions& options) {
+    return single_draft(read_database(path, options));
+  };
+  return source;
+}
+
+// Whether a trace is Ascend's shows only in metadata that can come last, so chrome::read_trace decides that.
+// What is settled here is which files are one run.
+std::optional<Source> claim_timeline(const FileHead& head) {
+  chrome::Header header;
+  const auto name = VendorName::of(head.path);
+  if (!chrome::starts_like_trace(head.text, header) || header.contains("schemaVersion") ||
+      (!name && !Layout(head.path).is_laid_out)) {
+    return std::nullopt;
+  }
+  Preference preference = kPartialTimeline;
+  if (name) preference = name->family == "trace_view" ? kFrameworkTimeline : kMsprofTimeline;
+  Source source = source_in_run(head.path, preference);
+  add_side_files(source, kernel_table_beside(head.path));
+  add_side_files(source, memory_tables_beside(head.path));
+  source.read = [files = source.files](const ReadOptions& options) {
+    return single_draft(chrome::read_trace(files, options));
+  };
+  return source;
+}
+
+Source claim_kernel_table(const FileHead& head) {
+  const auto name = VendorName::of(head.path);
+  Source source =
+      source_in_run(head.path, name && name->family == "kernel_details" ? kKernelDetails : kOpSummary);
+  add_side_files(source, memory_tables_beside(head.path));
+  source.read = [files = source.files](const ReadOptions& options) {
+    return single_draft(read_tables(files, options));
+  };
+  return source;
+}
+
+}  // namespace
+
+std::optional<Source> claim(const FileHead& head) {
+  // MindStudio Insight's own index of a folder that it has opened.
+  if (head.path.filename().native().ends_with("mindstudio_insight_data.db")) return std::nullopt;
+  if (sqlite::is_database(head)) return claim_database(head);
+  if (auto timeline = claim_timeline(head)) return timeline;
+  if (is_kernel_table(head.text)) return claim_kernel_table(head);
+  return head.named_by_user ? std::nullopt : claim_marker(head.path);
+}
+
+}  // namespace accelscope::ascend

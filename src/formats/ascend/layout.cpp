@@ -1,0 +1,180 @@
+#include "formats/ascend/layout.h"
+
+#include <re2/re2.h>
+
+#include <map>
+#include <set>
+
+#include "base/decimal.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "model/draft.h"
+
+namespace accelscope::ascend {
+namespace {
+
+constexpr const char* kFrameworkOutput = "ASCEND_PROFILER_OUTPUT";
+constexpr const char* kMsprofOutput = "mindstudio_profiler_output";
+
+fs::path parent_of(const fs::path& path) {
+  const fs::path parent = path.parent_path();
+  if (parent.empty() || is_one_of(parent.filename().native(), {".", ".."})) {
+    return fs::weakly_canonical(fs::absolute(path).parent_path());
+  }
+  return parent;
+}
+
+bool is_collector_folder(const fs::path& folder) {
+  return (folder.filename() == "host" || device_of_folder(folder)) &&
+         (find_numbered(folder, "info.json") || find_numbered(folder, "start_info"));
+}
+
+bool is_prof_folder(const fs::path& folder) {
+  return is_folder(folder / kMsprofOutput) || std::ranges::any_of(list_folder(folder), is_collector_folder);
+}
+
+bool is_framework_folder(const fs::path& folder) {
+  const std::string name = folder.filename();
+  return is_folder(folder / kFrameworkOutput) || is_folder(folder / "FRAMEWORK") ||
+         name.ends_with("_ascend_pt") || name.ends_with("_ascend_ms");
+}
+
+std::vector<std::pair<fs::path, VendorName>> vendor_files(const fs::path& folder) {
+  std::vector<std::pair<fs::path, VendorName>> files;
+  for (const fs::path& entry : list_folder(folder)) {
+    if (auto name = VendorName::of(entry)) files.emplace_back(entry, std::move(*name));
+  }
+  return files;
+}
+
+// Whether files of several runs were copied into the folder. Their suffixes then tell the runs apart.
+bool holds_several_runs(const fs::path& folder) {
+  std::map<std::string, std::set<std::string>> suffixes;
+  for (const auto& [path, name] : vendor_files(folder)) {
+    if (name.slice.value_or(0) == 0) suffixes[name.family + name.extension].insert(name.suffix);
+  }
+  return std::ranges::any_of(suffixes, [](const auto& entry) { return entry.second.size() > 1; });
+}
+
+}  // namespace
+
+std::optional<VendorName> VendorName::of(const fs::path& file) {
+  static const RE2 kName(
+      "(msprof|op_summary|kernel_details|trace_view|ascend_pytorch_profiler|ascend_mindspore_profiler|"
+      "memory_record|npu_module_mem)(?:_slice_(\\d+))?((?:_\\d+)*)(?:_slice_(\\d+))?\\.(json|csv|db)(?:\\.gz|"
+      "\\.zst)?");
+  VendorName name;
+  std::string early_slice;
+  std::string late_slice;
+  if (!RE2::FullMatch(file.filename().native(), kName, &name.family, &early_slice, &name.suffix, &late_slice,
+                      &name.extension)) {
+    return std::nullopt;
+  }
+  name.slice = parse_integer(early_slice + late_slice);
+  if (!name.suffix.empty()) name.suffix.erase(0, 1);
+  return name;
+}
+
+Layout::Layout(const fs::path& file) : root(parent_of(file)) {
+  fs::path folder = root;
+  if (is_one_of(folder.filename().native(), {"timeline", "summary"})) folder = parent_of(folder);
+  const auto name = VendorName::of(file);
+  if (folder.filename() == kMsprofOutput || is_collector_folder(folder)) {
+    prof = parent_of(folder);
+  } else if (name && name->family == "msprof" && is_prof_folder(root)) {
+    prof = root;
+  }
+
+  const bool in_subfolder = prof || root.filename() == kFrameworkOutput;
+  const fs::path outer = in_subfolder ? parent_of(prof.value_or(root)) : root;
+  is_framework_run = is_framework_folder(outer);
+  is_laid_out = is_framework_run || prof;
+  root = is_framework_run ? outer : prof.value_or(root);
+  if (is_framework_run && !prof) {
+    for (const fs::path& entry : list_folder(root)) {
+      if (entry.filename().native().starts_with("PROF_") && is_prof_folder(entry)) prof = entry;
+    }
+  }
+
+  run = fs::weakly_canonical(is_laid_out || name ? root : file);
+  if (!is_laid_out && name && holds_several_runs(root)) run += "#" + name->suffix;
+}
+
+std::vector<fs::path> Layout::device_folders() const {
+  std::vector<fs::path> folders = prof ? list_folder(*prof) : std::vector<fs::path>();
+  std::erase_if(folders, [](const fs::path& folder) { return !device_of_folder(folder); });
+  return folders;
+}
+
+std::optional<int32_t> device_of_folder(const fs::path& folder) {
+  constexpr std::string_view kPrefix = "device_";
+  const std::string name = folder.filename();
+  const auto number = name.starts_with(kPrefix) ? parse_integer(name.substr(kPrefix.size())) : std::nullopt;
+  return number ? std::optional(to_device(*number)) : std::nullopt;
+}
+
+std::optional<fs::path> find_numbered(const fs::path& folder, std::string_view stem,
+                                      std::string_view extension) {
+  for (const fs::path& entry : list_folder(folder)) {
+    const std::string name = entry.filename();
+    if (name.size() < stem.size() + extension.size() || !name.starts_with(stem) || !name.ends_with(extension))
+      continue;
+    const std::string middle = name.substr(stem.size(), name.size() - stem.size() - extension.size());
+    if (middle.empty() || parse_integer(middle.substr(1))) return entry;
+  }
+  return std::nullopt;
+}
+
+std::vector<fs::path> parts_of(const fs::path& file) {
+  const auto own = VendorName::of(file);
+  const bool per_iteration = own && contains(own->suffix, "_");
+  if (!own || !(own->slice || per_iteration)) return {file};
+
+  const Layout layout(file);
+  const bool only_own_suffix = !layout.is_laid_out && holds_several_runs(layout.root);
+  std::vector<fs::path> folders{file.parent_path()};
+  if (per_iteration && layout.prof) {
+    folders = layout.device_folders();
+    for (fs::path& folder : folders) folder /= parent_of(file).filename();
+  }
+
+  // By slice, or by iteration. Names sort by time, so a later export replaces an earlier one.
+  std::map<std::pair<int64_t, std::string>, std::pair<fs::path, std::string>> parts;
+  for (const fs::path& folder : folders) {
+    for (const auto& [path, name] : vendor_files(folder)) {
+      const bool is_alike = name.family == own->family && name.extension == own->extension &&
+                            contains(name.suffix, "_") == per_iteration && (per_iteration || name.slice);
+      if (is_alike && (!only_own_suffix || name.suffix == own->suffix)) {
+        parts[{name.slice.value_or(0), per_iteration ? name.suffix : ""}] = {path, name.suffix};
+      }
+    }
+  }
+  std::vector<fs::path> files;
+  for (const auto& [key, part] : parts) {
+    // An earlier export may have had more slices.
+    if (per_iteration || part.second >= parts.begin()->second.second) files.push_back(part.first);
+  }
+  return files.empty() ? std::vector{file} : files;
+}
+
+std::vector<fs::path> companion_table(const fs::path& file,
+                                      std::initializer_list<std::string_view> families) {
+  const Layout layout(file);
+  fs::path folder = parent_of(file);
+  if (folder.filename() == "timeline") folder = parent_of(folder) / "summary";
+  std::optional<std::pair<std::string, fs::path>> latest;
+  for (const auto& [path, name] : vendor_files(folder)) {
+    if (name.extension == "csv" && is_one_of(name.family, families) && Layout(path).run == layout.run) {
+      latest = std::max(latest, std::optional(std::pair(name.suffix, path)));
+    }
+  }
+  return latest ? parts_of(latest->second) : std::vector<fs::path>();
+}
+
+bool is_raw_folder(const fs::path& folder) {
+  const std::string name = folder.filename();
+  if (name == "data" || name == "sqlite") return is_collector_folder(folder.parent_path());
+  return is_one_of(name, {"FRAMEWORK", "logs"}) && is_framework_folder(folder.parent_path());
+}
+
+}  // namespace accelscope::ascend

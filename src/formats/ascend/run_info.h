@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/json_text.h"
+#include "formats/ascend/layout.h"
+#include "formats/format.h"
+
+// The small files around a profile: who ran where, and how its clocks were set.
+namespace accelscope::ascend {
+
+// Every file that the two functions below may read.
+std::vector<fs::path> run_info_files(const Layout& layout);
+
+std::optional<int64_t> stated_rank(const Layout& layout);
+
+// Completes a draft read from `file` with its rank, facts and clocks, and checks the device timers.
+void apply_run_info(const fs::path& file, const ReadOptions& options, Draft& draft);
+
+// One member of profiler_metadata.json, or one row of META_DATA.
+void read_metadata_entry(std::string_view key, JsonView value, Draft& draft);
+
+}  // namespace accelscope::ascend

@@ -1,0 +1,210 @@
+#include "formats/ascend/tables.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cmath>
+
+#include "base/decimal.h"
+#include "base/text.h"
+#include "formats/ascend/lanes.h"
+#include "formats/ascend/run_info.h"
+#include "formats/ascend/tasks.h"
+#include "formats/csv/csv.h"
+
+namespace accelscope::ascend {
+namespace {
+
+constexpr std::string_view kName = "Name|Op Name";
+constexpr std::string_view kStart = "Start Time(us)|Task Start Time(us)";
+constexpr std::string_view kDuration = "Duration(us)|Task Duration(us)";
+constexpr std::string_view kCore = "Accelerator Core|Task Type";
+constexpr std::array kKernelHeadings{kName, kStart, kDuration, kCore};
+
+std::optional<int64_t> read_time(csv::Reader& table, std::optional<size_t> column) {
+  const std::string_view text = table.decimal(column);
+  constexpr size_t kDigitsToTheMicrosecond = 16;
+  const size_t exponent = text.find_first_of("eE");
+  const auto ns = parse_micros_as_ns(text);
+  if (exponent != std::string_view::npos && exponent <= kDigitsToTheMicrosecond && ns > int64_t{1} << 50) {
+    throw table.error(
+        fmt::format("the time {} has lost its last digits, as when a spreadsheet saves the file", text),
+        "Use the file as the profiler wrote it, or export it again.");
+  }
+  return ns && is_valid_time(*ns) ? ns : std::nullopt;
+}
+
+std::optional<int64_t> read_integer(csv::Reader& table, std::optional<size_t> column) {
+  return parse_scaled(table.decimal(column), 0);
+}
+
+ArgsId read_args(const csv::Reader& table, std::span<const size_t> columns, Draft& draft) {
+  JsonObjectWriter object;
+  for (const size_t column : columns) {
+    const std::string& key = table.header()[column];
+    const std::string_view text = table.text(column);
+    if (text.empty() || text == "N/A") continue;
+    const bool is_number = !contains(key, "Shapes") && parse_finite(text) && !text.starts_with('+');
+    if (is_number) {
+      object.add_raw(key, text);
+    } else {
+      object.add(key, text);
+    }
+  }
+  return draft.args.add(object.text());
+}
+
+void read_kernel_file(const fs::path& file, const ReadOptions& options, Draft& draft,
+                      std::vector<KernelRow>& rows) {
+  csv::Reader table(file, kKernelHeadings, draft.problems, options.progress);
+  const auto name = table.column(kName);
+  const auto start = table.column(kStart);
+  const auto duration = table.column(kDuration);
+  const auto core = table.column(kCore);
+  const auto device = table.column("Device_id");
+  const auto stream = table.column("Stream ID");
+  const auto step = table.column("Step Id");
+  std::vector<size_t> arg_columns;
+  for (size_t column = 0; options.keep_args && column < table.header().size(); ++column) {
+    if (column != name && column != start && column != duration) arg_columns.push_back(column);
+  }
+
+  while (table.next()) {
+    const auto ts = read_time(table, start);
+    const auto dur = parse_micros_as_ns(table.decimal(duration));
+    if (!ts || !dur || !is_valid_time(*dur)) {
+      log_bad_time(draft.problems, table.line());
+      continue;
+    }
+    const std::string core_type = lower(table.text(core));
+    const auto device_number = read_integer(table, device);
+    rows.push_back({.ts = *ts,
+                    .dur = *dur,
+                    .name = draft.strings.intern(table.text(name)),
+                    .core = draft.strings.intern(table.text(core)),
+                    .args = read_args(table, arg_columns, draft),
+                    .is_collective = is_one_of(core_type, {"hccl", "communication"}) ||
+                                     (core_type == "n/a" && table.text(name).starts_with("hcom_")),
+                    .device = device_number ? std::optional(to_device(*device_number)) : std::nullopt,
+                    .stream = read_integer(table, stream),
+                    .step = read_integer(table, step)});
+  }
+}
+
+// A spreadsheet keeps 15 digits, and a Unix time in microseconds has 16.
+void check_for_rounding(std::span<const KernelRow> rows, Draft& draft) {
+  constexpr size_t kBeyondChance = 8;
+  const auto is_round = [](const KernelRow& row) {
+    return row.ts > int64_t{1} << 59 && row.ts % 10'000 == 0;
+  };
+  if (rows.size() >= kBeyondChance && std::ranges::all_of(rows, is_round)) {
+    draft.problems.add(
+        problem_kind::kRoundedTime,
+        "every start time is a multiple of 10 us, as when a spreadsheet saves the file; overlap and "
+        "idle time are approximate. Use the file as the profiler wrote it");
+  }
+}
+
+void read_memory_file(const fs::path& file, Draft& draft) {
+  constexpr std::array<std::string_view, 3> kHeadings{"Component", "Timestamp(us)", "Total Reserved(MB)"};
+  constexpr double kMegabyte = 1 << 20;
+  csv::Reader table(file, kHeadings, draft.problems);
+  const bool is_modules = file.filename().native().starts_with("npu_module_mem");
+  const auto component = table.column(kHeadings[0]);
+  const auto time = table.column(kHeadings[1]);
+  const auto device = table.column("Device Type|Device");
+  std::vector<std::pair<std::string, std::optional<size_t>>> totals;
+  for (const char* total : {"Allocated", "Reserved", "Active"}) {
+    totals.emplace_back(total, table.column(fmt::format("Total {}(MB)", total)));
+  }
+
+  while (table.next()) {
+    const auto ts = read_time(table, time);
+    if (!ts) {
+      log_bad_time(draft.problems, table.line());
+      continue;
+    }
+    const int32_t number = to_device(parse_integer(split(table.text(device), ':').back()).value_or(0));
+    for (const auto& [total, column] : totals) {
+      const auto megabytes = parse_finite(table.decimal(column));
+      if (!megabytes) continue;
+      const LaneDraft lane{number, is_modules ? kModuleMemoryGroup : kAllocatorGroup,
+                           fmt::format("{}/{}", table.text(component), total), "B"};
+      draft.add_sample(draft.add_lane(lane), *ts, std::round(*megabytes * kMegabyte));
+    }
+  }
+}
+
+}  // namespace
+
+bool is_kernel_table(std::string_view head) { return csv::has_header(head, kKernelHeadings); }
+
+std::vector<KernelRow> read_kernel_rows(std::span<const fs::path> files, const ReadOptions& options,
+                                        Draft& draft) {
+  std::vector<KernelRow> rows;
+  for (const fs::path& file : files) read_kernel_file(file, options, draft, rows);
+  check_for_rounding(rows, draft);
+  return rows;
+}
+
+void add_kernel_rows(std::span<const KernelRow> rows, int32_t default_device, Draft& draft) {
+  std::map<std::tuple<int32_t, std::string, std::string>, uint32_t> tracks;
+  for (uint32_t index = 0; index < draft.tracks.size(); ++index) {
+    const TrackDraft& track = draft.tracks[index];
+    tracks[{track.device, track.process, track.name}] = index;
+  }
+  std::map<std::pair<int32_t, int64_t>, StepMark> steps;
+  for (const KernelRow& row : rows) {
+    const int32_t device = row.device.value_or(default_device);
+    TrackDraft home{device, kHardwareProcess, "Kernels"};
+    if (row.stream) home = stream_track(device, *row.stream);
+    if (row.is_collective) home = {device, kCommunicationProcess, "Collectives"};
+    const auto [track, is_new] = tracks.try_emplace({device, home.process, home.name});
+    if (is_new) track->second = draft.add_track(home);
+
+    const Kind as_kernel = kernel_kind(draft.strings[row.name]);
+    const Kind kind = row.is_collective && as_kernel == Kind::compute ? Kind::communication : as_kernel;
+    const int64_t end = row.ts + row.dur;
+    if (draft.add_slice(track->second, row.ts, end, kind, row.name, row.core, row.args) == kNoRow ||
+        !row.step)
+      continue;
+    StepMark& step =
+        steps.try_emplace({device, *row.step}, StepMark{*row.step, row.ts, end, device}).first->second;
+    step.start = std::min(step.start, row.ts);
+    step.end = std::max(step.end, end);
+  }
+  for (const auto& [key, step] : steps) draft.steps.push_back(step);
+}
+
+std::vector<fs::path> kernel_table_beside(const fs::path& file) {
+  return companion_table(file, {"kernel_details", "op_summary"});
+}
+
+std::vector<fs::path> memory_tables_beside(const fs::path& file) {
+  std::vector<fs::path> files = companion_table(file, {"memory_record"});
+  std::ranges::copy(companion_table(file, {"npu_module_mem"}), std::back_inserter(files));
+  return files;
+}
+
+void read_memory_tables(const fs::path& beside, Draft& draft) {
+  for (const fs::path& file : memory_tables_beside(beside)) {
+    try {
+      read_memory_file(file, draft);
+    } catch (const Error& error) {
+      draft.problems.add_failure(file, error);
+    }
+  }
+}
+
+Draft read_tables(std::span<const fs::path> kernel_files, const ReadOptions& options) {
+  Draft draft;
+  draft.info.format = "Ascend kernel table";
+  const std::vector<fs::path> devices = Layout(kernel_files.front()).device_folders();
+  add_kernel_rows(read_kernel_rows(kernel_files, options, draft),
+                  devices.size() == 1 ? device_of_folder(devices.front()).value_or(0) : 0, draft);
+  read_memory_tables(kernel_files.front(), draft);
+  apply_run_info(kernel_files.front(), options, draft);
+  return draft;
+}
+
+}  // namespace accelscope::ascend

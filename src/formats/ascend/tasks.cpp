@@ -1,0 +1,59 @@
+#include "formats/ascend/tasks.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace accelscope::ascend {
+namespace {
+
+// NOTIFY_WAIT, Notify_Wait and "Notify Wait" are one task.
+std::string plain_name(std::string_view name) {
+  std::string plain = lower(name);
+  std::erase_if(plain, [](char c) { return c == '_' || c == ' '; });
+  return plain;
+}
+
+}  // namespace
+
+TrackDraft stream_track(int32_t device, int64_t stream) {
+  return {device, kHardwareProcess, fmt::format("Stream {}", stream)};
+}
+
+Kind kernel_kind(std::string_view name) {
+  // These drive a collective, which is recorded as well; msprof leaves them out of computing.
+  return name.ends_with("AicpuKernel") || name.ends_with("AivKernel") ? Kind::subtask : Kind::compute;
+}
+
+Kind non_kernel_kind(std::string_view name) {
+  const std::string plain = plain_name(name);
+  if (starts_with_any(plain, {"memcpy", "memcopy", "memsetasync"}) ||
+      is_one_of(plain, {"pciedmasqe", "sdmasqe"})) {
+    return Kind::copy;
+  }
+  if (starts_with_any(plain, {"eventwait", "streamwait", "memwait", "capturewait"})) return Kind::wait;
+  if (starts_with_any(plain,
+                      {"notifywait", "notifyrecord", "reduceasync", "reduceinline", "rdma", "writevalue"}) ||
+      plain == "sdma") {
+    return Kind::subtask;
+  }
+  return Kind::task;
+}
+
+bool looks_like_kernel(std::string_view name, std::string_view task_type) {
+  // A task with no operator is named after its type, and types are in capitals: EVENT_RECORD.
+  const bool is_type_name =
+      contains(name, "_") && std::ranges::none_of(name, [](char c) { return c >= 'a' && c <= 'z'; });
+  if (name.empty() || name == task_type || is_type_name || name.starts_with("hcom_") ||
+      is_one_of(name, {"Other", "N/A"})) {
+    return false;
+  }
+  const std::string type = plain_name(task_type);
+  if (starts_with_any(type,
+                      {"aicore", "aivector", "aicpu", "aiv", "mixai", "kernel", "dsa", "dvpp", "simt"})) {
+    return true;
+  }
+  return is_one_of(type, {"", "other", "unknown"}) && non_kernel_kind(name) == Kind::task;
+}
+
+}  // namespace accelscope::ascend

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "formats/chrome/kineto.h"
+#include "formats/chrome/tokens.h"
+#include "formats/chrome/trace.h"
+
+namespace accelscope::chrome {
+
+// The rows of one chunk. Slice numbers and argument ids count from the chunk's start.
+struct Batch {
+  struct Metadata {
+    std::string what;
+    std::string pid;
+    std::string tid;
+    std::string value;
+  };
+
+  Buffer<SliceDraft> slices;
+  Buffer<Correlation> correlations;
+  Buffer<FlowPoint> flow_points;
+  Buffer<Edge> edges;
+  Buffer<SampleDraft> samples;
+  std::vector<Metadata> metadata;
+  ArgsWriter args;
+  ProblemLog problems;
+
+  void clear();
+};
+
+// The trace that all decoders feed. Any thread may ask for numbers; one at a time may append.
+class TraceSink {
+ public:
+  explicit TraceSink(Trace& trace) : trace_(trace) {}
+
+  StringId string(std::string_view text);
+  uint32_t track(const Thread& thread);
+  uint32_t series(const SeriesKey& key);
+
+  void append(Batch& batch);
+  ProblemLog& problems() { return trace_.draft.problems; }
+
+ private:
+  Trace& trace_;
+  std::mutex mutex_;
+  std::map<Thread, uint32_t> tracks_;
+  std::map<SeriesKey, uint32_t> series_;
+};
+
+// One thread's memory of what the sink said about a text, so that it seldom has to take the lock.
+template <class Answer>
+class Memo {
+ public:
+  template <class Ask>
+  Answer get(std::string_view text, Ask ask) {
+    constexpr size_t kMostTexts = 1 << 16;
+    if (answers_.size() > kMostTexts) *this = {};
+    const StringId id = texts_.intern(text);
+    if (id >= answers_.size()) answers_.resize(id + 1);
+    std::optional<Answer>& answer = answers_[id];
+    if (!answer) answer = ask();
+    return *answer;
+  }
+
+ private:
+  StringPool texts_;
+  std::vector<std::optional<Answer>> answers_;
+};
+
+// Turns well-formed events into rows. Each thread has its own.
+class EventDecoder {
+ public:
+  EventDecoder(TraceSink& sink, bool keep_args) : sink_(sink), keep_args_(keep_args) {}
+
+  // False if the text is anything but whole, well-formed events; `batch` is then of no use.
+  // Events stand at `positions` in the file if that is given, else the text stands at `position`.
+  bool decode(std::string_view padded_text, int64_t position, std::span<const int64_t> positions,
+              Batch& batch);
+
+ private:
+  struct Category {
+    StringId id;
+    CategoryMeaning meaning;
+  };
+
+  void decode_event(const EventCursor& event);
+  void decode_timed(const EventCursor& event, char phase, const Category& category, int64_t ts);
+  void add_complete(const EventCursor& event, const Category& category, int64_t ts);
+  void add_instant(const EventCursor& event, const Category& category, int64_t ts);
+  void add_edge(const EventCursor& event, char phase, const Category& category, int64_t ts);
+  void add_flow(const EventCursor& event, char phase, const Category& category, int64_t ts);
+  void add_counter(const EventCursor& event, int64_t ts);
+  void add_memory(const EventCursor& event, int64_t ts);
+  void add_metadata(const EventCursor& event);
+  Row add_slice(const EventCursor& event, const Category& category, int64_t ts, int64_t dur, uint32_t track);
+  void add_sample(JsonView pid, JsonView name, std::string_view id, std::string_view key, int64_t ts,
+                  double value);
+
+  StringId string_of(JsonView json);
+  ArgsId args_of(const EventCursor& event);
+  uint32_t track_of(const EventCursor& event, const Category& category);
+  uint32_t track_of(JsonView pid, JsonView tid, int32_t device);
+
+  TraceSink& sink_;
+  bool keep_args_;
+  TokenIndex index_;
+  Memo<StringId> strings_;
+  Memo<Category> categories_;
+  Memo<uint32_t> tracks_;
+  Memo<uint32_t> series_;
+  Buffer<char> key_;
+  Batch* batch_ = nullptr;
+  int64_t position_ = 0;
+};
+
+}  // namespace accelscope::chrome

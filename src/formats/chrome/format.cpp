@@ -1,0 +1,43 @@
+#include "formats/chrome/format.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "formats/chrome/edges.h"
+#include "formats/chrome/naming.h"
+#include "formats/chrome/reader.h"
+
+namespace accelscope::chrome {
+
+std::optional<Source> claim(const FileHead& head) {
+  Header header;
+  // A file that the user names gets a full reading, and with it a precise message if it is no trace.
+  const bool worth_a_try = head.named_by_user && starts_with_any(trim(head.text), {"{", "["});
+  if (!starts_like_trace(head.text, header) && !worth_a_try) return std::nullopt;
+  Source source = single_file_source(head.path, [path = head.path](const ReadOptions& options) {
+    return single_draft(read_trace({&path, 1}, options));
+  });
+  if (const auto rank = JsonView(header["distributedInfo"])["rank"].integer(); rank && *rank >= 0)
+    source.rank = rank;
+  return source;
+}
+
+Draft read_trace(std::span<const fs::path> files, const ReadOptions& options) {
+  Trace trace;
+  trace.path = files.front();
+  trace.draft.info.format = "Chrome trace";
+  TraceSink sink(trace);
+  for (const fs::path& file : files) read_events(file, options, sink, trace.header);
+
+  const log::Stage stage("interpret events");
+  trace.draft.problems.set_file(trace.path);
+  pair_edges(trace);
+  name_tracks_and_series(trace);
+  read_header(trace);
+  const auto dialect =
+      std::ranges::find_if(dialects(), [&](const Dialect& one) { return one.recognises(trace); });
+  if (dialect != dialects().end()) dialect->interpret(trace, options);
+  assign_lanes(trace);
+  return std::move(trace.draft);
+}
+
+}  // namespace accelscope::chrome

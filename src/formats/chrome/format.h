@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "formats/format.h"
+
+// Chrome Trace Event JSON, from PyTorch and every other producer.
+namespace accelscope::chrome {
+
+std::optional<Source> claim(const FileHead& head);
+
+// Several files are read as parts of one trace.
+Draft read_trace(std::span<const fs::path> files, const ReadOptions& options);
+
+}  // namespace accelscope::chrome

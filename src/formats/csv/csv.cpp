@@ -1,0 +1,232 @@
+#include "formats/csv/csv.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "base/decimal.h"
+#include "base/limits.h"
+#include "base/text.h"
+
+namespace accelscope::csv {
+namespace {
+
+constexpr size_t kBlockBytes = size_t{256} << 10;
+constexpr size_t kLinesAboveHeader = 20;
+
+// Splits the record that starts the text. Returns its length with the line end, or 0 if it has none yet.
+size_t split_record(std::string_view text, char separator, std::vector<std::string>& fields) {
+  size_t count = 0;
+  const auto start_field = [&] {
+    if (count == limit::kCsvColumns) {
+      throw LimitError(
+          fmt::format("has a row of more than {} columns, which is the limit. Check that it is a "
+                      "profiler's table.",
+                      limit::kCsvColumns));
+    }
+    if (count == fields.size()) fields.emplace_back();
+    fields[count].clear();
+    return &fields[count++];
+  };
+  std::string* field = start_field();
+  size_t length = 0;
+  bool quoted = false;
+  for (size_t at = 0; at < text.size() && length == 0; ++at) {
+    const char c = text[at];
+    if (c == '"' && quoted && text.substr(at + 1).starts_with('"')) {
+      *field += text[++at];
+    } else if (c == '"' && (quoted || trim(*field).empty())) {
+      quoted = !quoted;
+    } else if (!quoted && c == separator) {
+      field = start_field();
+    } else if (!quoted && (c == '\n' || c == '\r')) {
+      if (c == '\r' && at + 1 == text.size()) break;
+      length = at + (text.substr(at, 2) == "\r\n" ? 2 : 1);
+    } else {
+      *field += c;
+    }
+  }
+  fields.resize(count);
+  return length;
+}
+
+// Headings compare equal whatever their case, spaces and underscores.
+std::string plain_heading(std::string_view heading) {
+  std::string plain = replace_all(lower(heading), "\u00a0", "");
+  std::erase_if(plain, [](char c) { return is_space(c) || c == '_' || c == '-'; });
+  return plain;
+}
+
+std::optional<size_t> find_column(const std::vector<std::string>& header, std::string_view spellings) {
+  for (const std::string_view spelling : split(spellings, '|')) {
+    const auto found = std::ranges::find(header, plain_heading(spelling), plain_heading);
+    if (found != header.end()) return static_cast<size_t>(found - header.begin());
+  }
+  return std::nullopt;
+}
+
+struct HeaderPlace {
+  size_t offset;
+  int64_t line;
+  char separator;
+};
+
+std::optional<HeaderPlace> find_header(std::string_view text, Headings required) {
+  constexpr size_t kLongestHeader = 8192;
+  std::vector<std::string> fields;
+  size_t offset = 0;
+  for (size_t line = 1; line <= kLinesAboveHeader && offset < text.size(); ++line) {
+    const size_t end = std::min(text.find_first_of("\r\n", offset), text.size());
+    for (const char separator : {',', ';', '\t', '|'}) {
+      split_record(text.substr(offset, std::min(end - offset, kLongestHeader)), separator, fields);
+      if (std::ranges::all_of(required,
+                              [&](std::string_view one) { return find_column(fields, one).has_value(); })) {
+        return HeaderPlace{offset, static_cast<int64_t>(line), separator};
+      }
+    }
+    offset = end + (text.substr(end, 2) == "\r\n" ? 2 : 1);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool has_header(std::string_view text, Headings required) { return find_header(text, required).has_value(); }
+
+Reader::Reader(const fs::path& path, Headings required, ProblemLog& problems, Progress* progress)
+    : input_(path, progress), problems_(problems) {
+  problems_.set_file(path);
+  input_.append_to(buffer_, kBlockBytes);
+  const auto place = find_header(buffer_, required);
+  if (!place) {
+    std::vector<std::string_view> names;
+    for (const std::string_view spellings : required) names.push_back(split(spellings, '|').front());
+    throw InputError(path, fmt::format("has no header line with the columns {}", fmt::join(names, ", ")),
+                     "Use the file as the profiler wrote it.");
+  }
+  at_ = place->offset;
+  next_line_ = place->line;
+  separator_ = place->separator;
+  read_record();
+  for (const std::string& heading : fields_) header_.emplace_back(trim(heading));
+  while (header_.back().empty()) header_.pop_back();
+  decimal_marks_.resize(header_.size());
+}
+
+std::optional<size_t> Reader::column(std::string_view spellings) const {
+  return find_column(header_, spellings);
+}
+
+bool Reader::read_record() {
+  while (true) {
+    const std::string_view rest = std::string_view(buffer_).substr(at_);
+    const size_t length = split_record(rest, separator_, fields_);
+    if (length > 0 || at_end_of_file_) {
+      const std::string_view record = length > 0 ? rest.substr(0, length) : rest;
+      ended_with_newline_ = length > 0 || record.ends_with('\r');
+      at_ += record.size();
+      line_ = next_line_;
+      next_line_ += std::max<int64_t>(1, std::ranges::count(record, '\n'));
+      if (!is_utf8(record)) repair_encoding();
+      return !record.empty();
+    }
+    if (rest.size() > limit::kCsvRowBytes) {
+      line_ = next_line_;
+      throw error(fmt::format("a row is longer than {} MiB, which is the limit", limit::kCsvRowBytes >> 20U),
+                  "Look for a quote that is never closed.");
+    }
+    buffer_.erase(0, at_);
+    at_ = 0;
+    const size_t before = buffer_.size();
+    input_.append_to(buffer_, std::max(kBlockBytes, before));
+    at_end_of_file_ = buffer_.size() == before;
+    if (at_end_of_file_ && !input_.damage().empty()) problems_.add(problem_kind::kTruncated, input_.damage());
+  }
+}
+
+// Ascend's users have Chinese spreadsheets, which save as GBK.
+void Reader::repair_encoding() {
+  if (!gbk_) gbk_.emplace("GB18030", 1);
+  for (std::string& field : fields_) {
+    if (is_utf8(field)) continue;
+    std::string converted;
+    if (!gbk_->convert(field, converted).empty()) converted += "\uFFFD";
+    field = std::move(converted);
+  }
+  problems_.add(problem_kind::kRepairedText, "a row is not UTF-8 and is read as GBK", line_);
+}
+
+bool Reader::next() {
+  const auto is_blank = [](const std::string& field) { return trim(field).empty(); };
+  while (read_record()) {
+    if (std::ranges::all_of(fields_, is_blank) || (trim(fields_[0]) == header_[0] && text(1) == header_[1]))
+      continue;
+    // The profiler ends each time stamp with a tab, which makes an empty field where tabs separate.
+    if (separator_ == '\t' && fields_.size() > header_.size()) {
+      const auto stamp =
+          std::ranges::adjacent_find(fields_, [&](const std::string& field, const std::string& after) {
+            return field.size() > 12 && parse_finite(field) && after.empty();
+          });
+      if (stamp != fields_.end()) fields_.erase(stamp + 1);
+    }
+    while (fields_.size() > header_.size() && is_blank(fields_.back())) fields_.pop_back();
+    if (fields_.size() == header_.size()) return true;
+    if (ended_with_newline_) {
+      problems_.add(problem_kind::kSkippedEvent,
+                    "skipped a row that does not have as many fields as the header", line_);
+    } else {
+      problems_.add(problem_kind::kTruncated, "the file ends inside a row; every row before it is kept",
+                    line_);
+    }
+  }
+  return false;
+}
+
+std::string_view Reader::text(std::optional<size_t> column) const {
+  if (!column || *column >= fields_.size()) return {};
+  std::string_view field = trim(fields_[*column]);
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  while (field.starts_with(kNoBreakSpace)) field = trim(field.substr(kNoBreakSpace.size()));
+  while (field.ends_with(kNoBreakSpace)) field = trim(field.substr(0, field.size() - kNoBreakSpace.size()));
+  return field;
+}
+
+std::string_view Reader::decimal(std::optional<size_t> column) {
+  const std::string_view field = text(column);
+  if (!column || field.empty()) return {};
+  number_ = field;
+  // Spreadsheets group digits with spaces or apostrophes, and mark text as '12 or ="12".
+  for (const std::string_view noise : {"\u00a0", "\u202f", " ", "'", "=", "\""}) {
+    if (contains(number_, noise)) number_ = replace_all(number_, noise, "");
+  }
+  const auto ambiguous = [&] {
+    return error(fmt::format("in column {}, the separator in {} could mark decimals or thousands",
+                             header_[*column], field),
+                 "Save the file without thousands separators, or use it as the profiler wrote it.");
+  };
+
+  char mark = 0;
+  if (const size_t last = number_.find_last_of(".,"); last != std::string::npos) {
+    mark = number_[last];
+    const char other = mark == '.' ? ',' : '.';
+    const bool could_group = number_.size() - last == 4 && last <= 3 && number_[0] != '0';
+    if (number_.find(mark) != last) {
+      std::erase(number_, mark);
+      mark = other;
+    } else if (mark == ',' && separator_ == ',' && could_group && decimal_marks_[*column] != ',') {
+      throw ambiguous();
+    }
+    std::erase(number_, mark == '.' ? ',' : '.');
+    std::ranges::replace(number_, ',', '.');
+  }
+  if (!parse_finite(number_)) return {};
+  if (mark != 0 && std::exchange(decimal_marks_[*column], mark) == (mark == '.' ? ',' : '.'))
+    throw ambiguous();
+  return number_;
+}
+
+InputError Reader::error(std::string_view cause, std::string_view way_out) const {
+  return {input_.path(), fmt::format("line {}: {}", line_, cause), way_out};
+}
+
+}  // namespace accelscope::csv

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/encoding.h"
+#include "base/input.h"
+#include "model/problem.h"
+
+namespace accelscope::csv {
+
+// The headings that identify a table. Each is "a|b" for the spellings that it can have.
+using Headings = std::span<const std::string_view>;
+
+// Whether one of the first lines of the text has all these headings.
+bool has_header(std::string_view text, Headings required);
+
+// Reads a table as the profiler wrote it or as a spreadsheet saved it again: with another separator,
+// decimal commas, lines above the header, headings in another case, or GBK text.
+class Reader {
+ public:
+  // Throws InputError if no header has the required headings.
+  Reader(const fs::path& path, Headings required, ProblemLog& problems, Progress* progress = nullptr);
+
+  const std::vector<std::string>& header() const { return header_; }
+  std::optional<size_t> column(std::string_view spellings) const;
+
+  // Moves to the next row that holds data.
+  bool next();
+  int64_t line() const { return line_; }
+
+  // Trimmed. Empty for a column that the table lacks.
+  std::string_view text(std::optional<size_t> column) const;
+
+  // The field as plain decimal text, or empty if it holds no number. Valid until the next call.
+  // Throws InputError if its separators could mean two different numbers.
+  std::string_view decimal(std::optional<size_t> column);
+
+  // Names the file and the current line.
+  InputError error(std::string_view cause, std::string_view way_out) const;
+
+ private:
+  bool read_record();
+  void repair_encoding();
+
+  Input input_;
+  ProblemLog& problems_;
+  std::string buffer_;
+  size_t at_ = 0;
+  bool at_end_of_file_ = false;
+  bool ended_with_newline_ = true;
+  char separator_ = ',';
+  int64_t line_ = 0;
+  int64_t next_line_ = 1;
+  std::vector<std::string> header_;
+  std::vector<std::string> fields_;
+  std::vector<char> decimal_marks_;  // the one that each column has used so far
+  std::string number_;
+  std::optional<Transcoder> gbk_;
+};
+
+}  // namespace accelscope::csv

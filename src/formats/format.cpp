@@ -1,0 +1,15 @@
+#include "formats/format.h"
+
+namespace accelscope {
+
+Source single_file_source(const fs::path& path, std::function<std::vector<Draft>(const ReadOptions&)> read) {
+  return {.path = path, .files = {path}, .run = fs::weakly_canonical(path), .read = std::move(read)};
+}
+
+std::vector<Draft> single_draft(Draft draft) {
+  std::vector<Draft> drafts;
+  drafts.push_back(std::move(draft));
+  return drafts;
+}
+
+}  // namespace accelscope

@@ -1,0 +1,166 @@
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/text.h"
+#include "formats/nsight/context.h"
+
+namespace accelscope::nsight {
+namespace {
+
+using sqlite::ArgColumns;
+using sqlite::Scan;
+
+// Old exports lack the ENUM_ tables. These are spelt as PyTorch spells them, so that names agree across
+// profilers.
+constexpr std::array kCopyKinds{"Unknown", "HtoD",         "DtoH",         "HtoA",        "AtoH",
+                                "AtoA",    "AtoD",         "DtoA",         "DtoD",        "HtoH",
+                                "PtoP",    "Unified HtoD", "Unified DtoH", "Unified DtoD"};
+constexpr std::array kMemoryKinds{"Pageable", "Pinned",        "Device",         "Array",
+                                  "Managed",  "Device Static", "Managed Static", "Unknown"};
+constexpr std::array kSyncKinds{"Sync", "Event Sync", "Stream Wait Event", "Stream Sync", "Context Sync"};
+
+template <size_t kCount>
+const char* label(const std::array<const char*, kCount>& labels, int64_t id) {
+  return id >= 0 && id < static_cast<int64_t>(kCount) ? labels[static_cast<size_t>(id)] : "Unknown";
+}
+
+// Every activity table starts with the same columns; a table's own come after them.
+enum Column : uint8_t { kStart, kEnd, kDevice, kStream, kCorrelation, kProcess, kOwn };
+
+struct Activity {
+  const char* table;
+  Kind kind;
+  const char* category;
+  sqlite::Columns own_columns;
+  std::vector<ArgColumns::Arg> args;
+  bool has_launch_shape = false;
+};
+
+// Interns a name made of up to three numbers without formatting it for every row.
+class NameMemo {
+ public:
+  template <class Make>
+  StringId get(Process& process, std::array<int64_t, 3> parts, Make make) {
+    const auto [entry, is_new] = names_.try_emplace({process.key, parts});
+    if (is_new) entry->second = process.draft.strings.intern(make());
+    return entry->second;
+  }
+
+ private:
+  std::map<std::pair<int64_t, std::array<int64_t, 3>>, StringId> names_;
+};
+
+void add_launch_shape(const Scan& row, int first, JsonObjectWriter& object) {
+  for (const char* key : {"grid", "block"}) {
+    if (!row.is_null(first)) {
+      object.add_raw(
+          key, format_shape(std::array{row.integer(first), row.integer(first + 1), row.integer(first + 2)}));
+    }
+    first += 3;
+  }
+}
+
+template <class NameOf>
+void read_activity(Context& context, Activity activity, NameOf name_of) {
+  activity.args.push_back({"context", "contextId"});
+  activity.args.push_back({"correlation", "correlationId"});
+  ArgColumns args(context.keep_args, std::move(activity.args));
+  sqlite::Columns optional{"deviceId", "streamId", "correlationId", "globalPid"};
+  optional.insert(optional.end(), activity.own_columns.begin(), activity.own_columns.end());
+  const int launch_shape = 2 + static_cast<int>(optional.size());
+  const bool read_shape = activity.has_launch_shape && context.keep_args;
+  if (read_shape) optional.insert(optional.end(), {"gridX", "gridY", "gridZ", "blockX", "blockY", "blockZ"});
+
+  const Process* previous = nullptr;
+  StringId category = 0;
+  for (Scan row = args.scan(context.database, activity.table, {"start", "end"}, optional); row.next();) {
+    Process& process = context.device_process(row.integer_or(kProcess, 0));
+    Draft& draft = process.draft;
+    if (std::exchange(previous, &process) != &process) category = draft.strings.intern(activity.category);
+    const int32_t device = to_device(row.integer(kDevice));
+    const int64_t stream = row.integer_or(kStream, UINT32_MAX);
+    const uint32_t track = process.streams.get(draft, device, stream, [&] {
+      process.devices.insert(device);
+      return TrackDraft{device, fmt::format("GPU {}", device),
+                        stream == UINT32_MAX ? "no stream" : fmt::format("stream {}", stream)};
+    });
+    JsonObjectWriter object = args.read(row);
+    if (read_shape) add_launch_shape(row, launch_shape, object);
+    const Row slice = draft.add_slice(track, row.integer(kStart), row.integer(kEnd), activity.kind,
+                                      name_of(process, row), category, draft.args.add(object.text()));
+    const int64_t correlation = row.integer(kCorrelation);
+    if (slice != kNoRow && correlation > 0) draft.correlations.push_back({correlation, slice});
+  }
+}
+
+// Names each row by a function of its first three own columns.
+template <class Make>
+void read_named_by_numbers(Context& context, Activity activity, Make make) {
+  const auto count = static_cast<int>(activity.own_columns.size());
+  NameMemo names;
+  read_activity(context, std::move(activity), [&](Process& process, const Scan& row) {
+    std::array<int64_t, 3> parts{};
+    for (int index = 0; index < count; ++index)
+      parts.at(static_cast<size_t>(index)) = row.integer(kOwn + index);
+    return names.get(process, parts, [&] { return make(parts); });
+  });
+}
+
+}  // namespace
+
+void read_device_tables(Context& context) {
+  using Parts = std::array<int64_t, 3>;
+  read_activity(context,
+                {"CUPTI_ACTIVITY_KIND_KERNEL",
+                 Kind::compute,
+                 "kernel",
+                 {"demangledName|shortName|mangledName"},
+                 {{"registers per thread", "registersPerThread"},
+                  {"static shared memory", "staticSharedMemory"},
+                  {"dynamic shared memory", "dynamicSharedMemory"},
+                  {"local memory per thread", "localMemoryPerThread"},
+                  {"graph id", "graphId"},
+                  {"graph node id", "graphNodeId"}},
+                 true},
+                [](Process& process, const Scan& row) { return process.intern(row.integer(kOwn)); });
+  read_named_by_numbers(context,
+                        {"CUPTI_ACTIVITY_KIND_MEMCPY",
+                         Kind::copy,
+                         "gpu_memcpy",
+                         {"copyKind", "srcKind", "dstKind"},
+                         {{"bytes", "bytes"},
+                          {"src device", "srcDeviceId"},
+                          {"dst device", "dstDeviceId"},
+                          {"graph node id", "graphNodeId"}}},
+                        [](const Parts& parts) {
+                          return fmt::format("Memcpy {} ({} -> {})", label(kCopyKinds, parts[0]),
+                                             label(kMemoryKinds, parts[1]), label(kMemoryKinds, parts[2]));
+                        });
+  read_named_by_numbers(
+      context,
+      {"CUPTI_ACTIVITY_KIND_MEMSET",
+       Kind::copy,
+       "gpu_memset",
+       {"memKind"},
+       {{"bytes", "bytes"}, {"value", "value"}}},
+      [](const Parts& parts) { return fmt::format("Memset ({})", label(kMemoryKinds, parts[0])); });
+  // Unless it was traced by node, this row is all there is of a graph's kernels.
+  read_named_by_numbers(
+      context,
+      {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE",
+       Kind::compute,
+       "cuda_graph",
+       {"graphId"},
+       {{"graph id", "graphId"}, {"graph exec id", "graphExecId"}}},
+      [](const Parts& parts) { return fmt::format("CUDA graph {}", std::max<int64_t>(parts[0], 0)); });
+  read_named_by_numbers(context,
+                        {"CUPTI_ACTIVITY_KIND_SYNCHRONIZATION",
+                         Kind::wait,
+                         "cuda_sync",
+                         {"syncType"},
+                         {{"event id", "eventId"}}},
+                        [](const Parts& parts) { return label(kSyncKinds, parts[0]); });
+}
+
+}  // namespace accelscope::nsight

@@ -1,0 +1,136 @@
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "formats/nsight/context.h"
+
+namespace accelscope::nsight {
+namespace {
+
+using sqlite::kNull;
+using sqlite::Scan;
+
+// Work is recorded by CUDA ordinal, which each process counts for itself. Facts and metrics are
+// recorded by the GPU's id in the machine.
+class Ordinals {
+ public:
+  explicit Ordinals(sqlite::Database& database) {
+    for (Scan row = database.scan("TARGET_INFO_GPU", {}, {"id", "cuDevice"}); row.next();) {
+      if (row.integer(0) != kNull && row.integer(1) != kNull) shared_[row.integer(1)] = row.integer(0);
+    }
+    for (Scan row = database.scan("TARGET_INFO_CUDA_DEVICE", {"gpuId", "cudaId", "pid"}); row.next();) {
+      by_process_[{row.integer(2), row.integer(1)}] = row.integer(0);
+    }
+  }
+
+  int64_t gpu_of(const Process& process, int32_t ordinal) const {
+    if (const auto own = by_process_.find({process.pid(), ordinal}); own != by_process_.end())
+      return own->second;
+    const auto shared = shared_.find(ordinal);
+    return shared == shared_.end() ? ordinal : shared->second;
+  }
+
+ private:
+  std::map<int64_t, int64_t> shared_;
+  std::map<std::pair<int64_t, int64_t>, int64_t> by_process_;
+};
+
+struct Home {
+  Process* process;
+  int32_t device;
+};
+
+std::vector<Home> users_of(Context& context, const Ordinals& ordinals, int64_t gpu) {
+  std::vector<Home> homes;
+  for (Process& process : context.processes) {
+    for (const int32_t device : process.devices) {
+      if (ordinals.gpu_of(process, device) == gpu) homes.push_back({&process, device});
+    }
+  }
+  return homes;
+}
+
+void read_gpu_facts(Context& context, const Ordinals& ordinals) {
+  for (Scan row = context.database.scan("TARGET_INFO_GPU", {},
+                                        {"id|deviceId", "name", "totalMemory", "smCount", "memoryBandwidth",
+                                         "busLocation", "computeMajor", "computeMinor"});
+       row.next();) {
+    for (const Home& home : users_of(context, ordinals, row.integer(0))) {
+      const auto set = [&](std::string_view key, Value value) {
+        home.process->draft.set_fact(fmt::format("device.{}.{}", home.device, key), std::move(value));
+      };
+      set("name", row.value(1));
+      set("memory_bytes", row.value(2));
+      set("cores", row.value(3));
+      set("memory_bytes_per_s", row.value(4));
+      set("bus", row.value(5));
+      if (!row.is_null(6))
+        set("compute_capability", fmt::format("{}.{}", row.integer(6), row.integer_or(7, 0)));
+    }
+  }
+}
+
+// "SMs Active [Throughput %]"
+std::string unit_in(std::string_view metric) {
+  const size_t open = metric.rfind('[');
+  if (open == std::string_view::npos || !metric.ends_with(']')) return "";
+  return std::string(metric.substr(open + 1, metric.size() - open - 2));
+}
+
+void read_metrics(Context& context, const Ordinals& ordinals) {
+  using Metric = std::pair<int64_t, int64_t>;
+  std::map<Metric, std::string> names;
+  for (Scan row = context.database.scan("TARGET_INFO_GPU_METRICS", {"typeId", "metricId", "metricName"});
+       row.next();) {
+    names[{row.integer(0), row.integer(1)}] = to_valid_utf8(row.text(2));
+  }
+  const auto make_lane = [&](const Metric& metric) {
+    const int64_t gpu = metric.first & 0xff;
+    const std::vector<Home> users = users_of(context, ordinals, gpu);
+    const Home home = users.empty() ? Home{&context.host_process(0), to_device(gpu)} : users.front();
+    // A GPU that ran nothing has no ordinal, and its id may be another GPU's ordinal.
+    const bool clashes = users.empty() && home.process->devices.contains(home.device);
+    const std::string name = names.contains(metric) ? names[metric] : fmt::format("Metric {}", metric.second);
+    Draft& draft = home.process->draft;
+    return std::pair(
+        &draft, draft.add_lane({clashes ? kHost : home.device,
+                                clashes ? fmt::format("GPU Metrics (unused GPU {})", gpu) : "GPU Metrics",
+                                name, unit_in(name)}));
+  };
+
+  std::map<Metric, std::pair<Draft*, uint32_t>> lanes;
+  for (Scan row = context.database.scan("GPU_METRICS", {"timestamp", "typeId", "metricId", "value"});
+       row.next();) {
+    const auto [entry, is_new] = lanes.try_emplace({row.integer(1), row.integer(2)});
+    if (is_new) entry->second = make_lane(entry->first);
+    entry->second.first->add_sample(entry->second.second, row.integer(0), row.real(3));
+  }
+}
+
+void read_allocations(Context& context) {
+  constexpr int64_t kLastHostMemoryKind = 1;
+  constexpr int64_t kFree = 1;
+  std::set<std::pair<Process*, uint32_t>> lanes;
+  for (Scan row =
+           context.database.scan("CUDA_GPU_MEMORY_USAGE_EVENTS", {"start", "bytes", "memoryOperationType"},
+                                 {"globalPid", "deviceId", "memKind"});
+       row.next();) {
+    Process& process = context.host_process(row.integer_or(3, 0));
+    const bool on_host = row.integer_or(5, INT64_MAX) <= kLastHostMemoryKind;
+    const uint32_t lane = process.draft.add_lane(
+        {on_host ? kHost : to_device(row.integer(4)), kAllocatorGroup, kAllocatedSinceStart, "B"});
+    process.draft.add_sample(lane, row.integer(0), row.integer(2) == kFree ? -row.real(1) : row.real(1));
+    lanes.emplace(&process, lane);
+  }
+  for (const auto& [process, lane] : lanes) process->draft.accumulate_lane(lane);
+}
+
+}  // namespace
+
+void read_gpus_and_counters(Context& context) {
+  const Ordinals ordinals(context.database);
+  read_gpu_facts(context, ordinals);
+  read_metrics(context, ordinals);
+  read_allocations(context);
+}
+
+}  // namespace accelscope::nsight

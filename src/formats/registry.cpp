@@ -1,0 +1,29 @@
+#include <array>
+
+#include "formats/ascend/format.h"
+#include "formats/ascend/timeline.h"
+#include "formats/chrome/format.h"
+#include "formats/chrome/xla.h"
+#include "formats/format.h"
+#include "formats/nsight/format.h"
+
+namespace accelscope {
+
+std::span<const Format> formats() {
+  static constexpr std::array kFormats{
+      Format{nsight::claim},
+      Format{ascend::claim, ascend::is_raw_folder},
+      Format{chrome::claim},
+  };
+  return kFormats;
+}
+
+std::span<const chrome::Dialect> chrome::dialects() {
+  static constexpr std::array kDialects{
+      Dialect{ascend::is_timeline, ascend::interpret_timeline},
+      Dialect{is_xla, interpret_xla},
+  };
+  return kDialects;
+}
+
+}  // namespace accelscope

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "formats/format.h"
+
+namespace accelscope {
+
+// The ways to read one run, best first.
+using Run = std::vector<Source>;
+
+// Finds the runs in files and folders, in natural order of their paths. A file that should be a profile
+// and is not gives a run that fails when read. Throws InputError if a path is missing or holds no profile.
+std::vector<Run> discover(std::span<const fs::path> paths);
+
+}  // namespace accelscope
