@@ -1,0 +1,75 @@
+cmake_minimum_required(VERSION 3.25)
+project(accelscope VERSION 0.1.0 LANGUAGES CXX)
+
+option(ACCELSCOPE_TESTS "Build the tests" OFF)
+option(ACCELSCOPE_WERROR "Treat warnings as errors" OFF)
+set(ACCELSCOPE_SANITIZE "" CACHE STRING "Sanitizers to build with, as given to -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  # With relative paths, every checkout shares the cached objects.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+endif()
+
+# g++ 12 reports overlaps inside std::string that cannot happen (GCC bug 105329), and takes a folder's
+# sources for headers.
+add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+                    "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-subobject-linkage>" $<$<BOOL:${ACCELSCOPE_WERROR}>:-Werror>)
+if(ACCELSCOPE_SANITIZE)
+  add_compile_options(-fsanitize=${ACCELSCOPE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
+                      -O1 -g1 -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${ACCELSCOPE_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libisal libzstd sqlite3 re2 libutf8proc)
+pkg_check_modules(EDITLINE REQUIRED IMPORTED_TARGET libedit)
+
+# Most of a small file's compile time goes into the standard headers, so each folder is compiled as one.
+# Names in unnamed namespaces must therefore be unique within a folder.
+function(compile_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+
+file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/cli/[^/]*$")
+add_library(accelscope_core STATIC ${CORE_SOURCES})
+compile_by_folder(accelscope_core)
+target_include_directories(accelscope_core PUBLIC src)
+target_link_libraries(accelscope_core PUBLIC fmt::fmt PkgConfig::CORE_LIBS Threads::Threads simdjson::simdjson)
+
+file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(accelscope ${CLI_SOURCES})
+compile_by_folder(accelscope)
+target_compile_definitions(accelscope PRIVATE ACCELSCOPE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(accelscope PRIVATE accelscope_core spdlog::spdlog CLI11::CLI11 PkgConfig::EDITLINE)
+install(TARGETS accelscope)
+
+add_executable(make-example examples/make_example.cpp)
+target_link_libraries(make-example PRIVATE fmt::fmt)
+
+if(ACCELSCOPE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,82 @@
+#include "analysis/durations.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace accelscope {
+namespace {
+
+constexpr unsigned kBits = 7;
+
+uint32_t bucket_of(int64_t ns) {
+  const auto value = static_cast<uint64_t>(ns);
+  const auto shift = std::max(static_cast<unsigned>(std::bit_width(value)), kBits + 1) - (kBits + 1);
+  return (shift << kBits) + static_cast<uint32_t>(value >> shift);
+}
+
+int64_t middle_of(uint32_t bucket) {
+  const uint32_t shift = std::max(bucket >> kBits, 1U) - 1;
+  const uint64_t lowest = uint64_t{bucket - (shift << kBits)} << shift;
+  return static_cast<int64_t>(lowest + ((uint64_t{1} << shift) / 2));
+}
+
+}  // namespace
+
+int64_t saturating_add(int64_t a, int64_t b) { return __builtin_add_overflow(a, b, &a) ? INT64_MAX : a; }
+
+Durations Durations::of(std::span<const int64_t> values) {
+  Durations result;
+  if (values.empty()) return result;
+  result.count_ = std::ssize(values);
+  for (const int64_t value : values) {
+    result.total_ = saturating_add(result.total_, value);
+    result.min_ = std::min(result.min_, value);
+    result.max_ = std::max(result.max_, value);
+  }
+  const uint32_t first = bucket_of(result.min_);
+  std::vector<int64_t> counts(bucket_of(result.max_) - first + 1);
+  for (const int64_t value : values) ++counts[bucket_of(value) - first];
+  for (uint32_t offset = 0; offset < counts.size(); ++offset) {
+    if (counts[offset] > 0) result.buckets_.push_back({first + offset, counts[offset]});
+  }
+  return result;
+}
+
+void Durations::merge(const Durations& other) {
+  count_ += other.count_;
+  total_ = saturating_add(total_, other.total_);
+  min_ = std::min(min_, other.min_);
+  max_ = std::max(max_, other.max_);
+  std::vector<Bucket> both;
+  std::ranges::merge(buckets_, other.buckets_, std::back_inserter(both), {}, &Bucket::index, &Bucket::index);
+  buckets_.clear();
+  for (const Bucket& bucket : both) {
+    if (buckets_.empty() || buckets_.back().index != bucket.index) buckets_.push_back({bucket.index, 0});
+    buckets_.back().count += bucket.count;
+  }
+}
+
+int64_t Durations::mean() const {
+  if (count_ == 0) return 0;
+  return (total_ / count_) + (2 * (total_ % count_) >= count_ ? 1 : 0);
+}
+
+int64_t Durations::value_at(int64_t position) const {
+  if (position == 0) return min_;
+  if (position >= count_ - 1) return max_;
+  auto bucket = buckets_.begin();
+  for (; position >= bucket->count; ++bucket) position -= bucket->count;
+  return std::clamp(middle_of(bucket->index), min_, max_);
+}
+
+int64_t Durations::quantile(double fraction) const {
+  if (count_ == 0) return 0;
+  const double position = fraction * static_cast<double>(count_ - 1);
+  const auto below = static_cast<int64_t>(position);
+  const int64_t low = value_at(below);
+  const auto rise = static_cast<double>(value_at(below + 1) - low);
+  return low + std::llround(rise * (position - static_cast<double>(below)));
+}
+
+}  // namespace accelscope

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace accelscope {
+
+// Statistics of durations that can be merged in any order. Count, total, minimum and maximum are exact.
+// Quantiles come from 128 buckets per power of two: exact below 256 ns, and within 0.4% above.
+class Durations {
+ public:
+  static Durations of(std::span<const int64_t> values);
+  void merge(const Durations& other);
+
+  int64_t count() const { return count_; }
+  int64_t total() const { return total_; }
+  int64_t min() const { return min_; }
+  int64_t max() const { return max_; }
+  int64_t mean() const;
+
+  // Interpolates between the two nearest values, as NumPy does.
+  int64_t quantile(double fraction) const;
+
+  bool operator==(const Durations&) const = default;
+
+ private:
+  struct Bucket {
+    uint32_t index;
+    int64_t count;
+
+    bool operator==(const Bucket&) const = default;
+  };
+
+  int64_t value_at(int64_t position) const;
+
+  int64_t count_ = 0;
+  int64_t total_ = 0;
+  int64_t min_ = INT64_MAX;
+  int64_t max_ = 0;
+  std::vector<Bucket> buckets_;  // those in use, in order
+};
+
+// Sums stop at the largest int64, 292 years, instead of wrapping round.
+int64_t saturating_add(int64_t a, int64_t b);
+
+}  // namespace accelscope

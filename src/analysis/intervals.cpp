@@ -1,0 +1,54 @@
+#include "analysis/intervals.h"
+
+#include <algorithm>
+
+namespace accelscope {
+
+void IntervalSet::add(Interval interval) {
+  if (interval.end <= interval.start) return;
+  if (!intervals_.empty() && interval.start <= intervals_.back().end) {
+    intervals_.back().end = std::max(intervals_.back().end, interval.end);
+  } else {
+    intervals_.push_back(interval);
+  }
+}
+
+IntervalSet IntervalSet::of(Interval interval) {
+  IntervalSet set;
+  set.add(interval);
+  return set;
+}
+
+IntervalSet IntervalSet::unite(const IntervalSet& other) const {
+  IntervalSet result;
+  result.intervals_.reserve(intervals_.size() + other.intervals_.size());
+  auto theirs = other.intervals_.begin();
+  for (const Interval& own : intervals_) {
+    for (; theirs != other.intervals_.end() && theirs->start < own.start; ++theirs) result.add(*theirs);
+    result.add(own);
+  }
+  for (; theirs != other.intervals_.end(); ++theirs) result.add(*theirs);
+  return result;
+}
+
+IntervalSet IntervalSet::minus(const IntervalSet& other) const {
+  IntervalSet result;
+  auto hole = other.intervals_.begin();
+  for (Interval rest : intervals_) {
+    for (; hole != other.intervals_.end() && hole->start < rest.end; ++hole) {
+      result.add({rest.start, hole->start});
+      rest.start = std::max(rest.start, hole->end);
+      if (hole->end > rest.end) break;  // It may cover the next interval too.
+    }
+    result.add(rest);
+  }
+  return result;
+}
+
+int64_t IntervalSet::length() const {
+  int64_t total = 0;
+  for (const Interval& interval : intervals_) total += interval.length();
+  return total;
+}
+
+}  // namespace accelscope

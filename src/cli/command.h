@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace accelscope::cli {
+
+enum Exit : int { kDone = 0, kCheckFailed = 1, kBadUsageOrInput = 2 };  // NOLINT(performance-enum-size)
+
+// What a command declares its arguments with. It keeps CLI11, which is slow to compile, in one file.
+class Flags {
+ public:
+  explicit Flags(CLI::App& app) : app_(app) {}
+
+  void toggle(const char* names, bool& value, const char* help);
+  void text(const char* names, const char* placeholder, std::optional<std::string>& value, const char* help);
+  void number(const char* names, std::optional<int>& value, int lowest, int highest, const char* help);
+  void choice(const char* names, std::string& value, const std::vector<std::string>& choices,
+              const char* help);
+  void repeated(const char* names, const char* placeholder, std::vector<std::string>& values,
+                const char* help);
+  void positionals(const char* name, std::vector<std::string>& values, const char* help);
+
+ private:
+  CLI::App& app_;
+};
+
+struct Command {
+  const char* name;
+  const char* summary;
+
+  // Declares the flags, and returns what to run once they are parsed. That throws Error for exit 2.
+  std::function<Exit()> (*declare)(Flags&);
+};
+
+extern const Command kReportCommand;
+extern const Command kSqlCommand;
+
+}  // namespace accelscope::cli

@@ -1,0 +1,64 @@
+#include "cli/common_flags.h"
+
+#include <fmt/core.h>
+
+#include "base/log.h"
+#include "base/parallel.h"
+#include "output/report_page.h"
+
+namespace accelscope::cli {
+namespace {
+
+// In the order of OutputFormat.
+std::vector<std::string> format_names() { return {"text", "json", "csv", "markdown"}; }
+
+}  // namespace
+
+void InputFlags::declare(Flags& flags) {
+  flags.positionals("PATH", paths_, "Profiles, or folders that hold them");
+  flags.text("--rank,--ranks", "LIST", ranks_, "Only these ranks, such as 0,4-7");
+  flags.repeated("--communication", "REGEX", communication_, "Kernels with such names are communication too");
+  flags.toggle("--fix-device-clock", fix_device_clock_,
+               "Rescale times that an Ascend timer's wrong rate distorted");
+  flags.number("--threads", threads_, 1, 1024, "Threads to use (default: one per core)");
+}
+
+std::vector<fs::path> InputFlags::paths() const {
+  if (paths_.empty()) throw Error("no input. Give a profile, or a folder that holds some.");
+  return {paths_.begin(), paths_.end()};
+}
+
+LoadOptions InputFlags::options(Progress* progress) const {
+  return {.read = {.fix_device_clock = fix_device_clock_,
+                   .threads = threads_.value_or(available_cores()),
+                   .progress = progress},
+          .communication_patterns = communication_,
+          .ranks = parse_numbers("--rank", ranks_)};
+}
+
+void FormatFlag::declare(Flags& flags) {
+  flags.choice("--format", name_, format_names(), "text (default), json, csv or markdown");
+}
+
+OutputFormat FormatFlag::value() const {
+  const std::vector<std::string> names = format_names();
+  return static_cast<OutputFormat>(std::ranges::find(names, name_) - names.begin());
+}
+
+std::optional<NumberSet> parse_numbers(const char* flag, const std::optional<std::string>& text) {
+  if (!text) return std::nullopt;
+  if (auto numbers = NumberSet::parse(*text)) return numbers;
+  throw Error(fmt::format("{} cannot be '{}'. It takes numbers and ranges, such as 0,4-7.", flag, *text));
+}
+
+void warn_about(std::span<const Problem> problems) {
+  constexpr size_t kMostWarnings = 10;
+  for (const Problem& problem : problems.first(std::min(problems.size(), kMostWarnings))) {
+    log::warning("{}: {}", problem.kind, describe(problem));
+  }
+  if (problems.size() > kMostWarnings) {
+    log::warning("{} more problems; report --table problems lists them all", problems.size() - kMostWarnings);
+  }
+}
+
+}  // namespace accelscope::cli

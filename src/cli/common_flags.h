@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+
+#include "cli/command.h"
+#include "load/load.h"
+#include "output/rows.h"
+
+namespace accelscope::cli {
+
+// The flags of every command that opens profiles.
+class InputFlags {
+ public:
+  void declare(Flags& flags);
+
+  // These throw Error.
+  std::vector<fs::path> paths() const;
+  LoadOptions options(Progress* progress) const;
+
+ private:
+  std::vector<std::string> paths_;
+  std::optional<std::string> ranks_;
+  std::vector<std::string> communication_;
+  bool fix_device_clock_ = false;
+  std::optional<int> threads_;
+};
+
+class FormatFlag {
+ public:
+  void declare(Flags& flags);
+  OutputFormat value() const;
+
+ private:
+  std::string name_ = "text";
+};
+
+// Throws Error, naming the flag.
+std::optional<NumberSet> parse_numbers(const char* flag, const std::optional<std::string>& text);
+
+// For output that has no place for them.
+void warn_about(std::span<const Problem> problems);
+
+}  // namespace accelscope::cli

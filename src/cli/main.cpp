@@ -1,0 +1,98 @@
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "cli/command.h"
+#include "cli/logging.h"
+
+namespace accelscope::cli {
+
+void Flags::toggle(const char* names, bool& value, const char* help) { app_.add_flag(names, value, help); }
+
+void Flags::text(const char* names, const char* placeholder, std::optional<std::string>& value,
+                 const char* help) {
+  app_.add_option_function<std::string>(
+          names, [&value](const std::string& given) { value = given; }, help)
+      ->type_name(placeholder);
+}
+
+void Flags::number(const char* names, std::optional<int>& value, int lowest, int highest, const char* help) {
+  app_.add_option_function<int>(
+          names, [&value](int given) { value = given; }, help)
+      ->type_name("N")
+      ->check(CLI::Range(lowest, highest).description(""));
+}
+
+void Flags::choice(const char* names, std::string& value, const std::vector<std::string>& choices,
+                   const char* help) {
+  app_.add_option(names, value, help)->type_name("NAME")->check(CLI::IsMember(choices).description(""));
+}
+
+void Flags::repeated(const char* names, const char* placeholder, std::vector<std::string>& values,
+                     const char* help) {
+  app_.add_option(names, values, help)->type_name(placeholder)->allow_extra_args(false);
+}
+
+void Flags::positionals(const char* name, std::vector<std::string>& values, const char* help) {
+  app_.add_option(name, values, help)->type_name("");
+}
+
+namespace {
+
+Exit run(int argc, char** argv) {
+  CLI::App app("accelscope shows where the time went in jobs on Ascend, NVIDIA and AMD accelerators.",
+               "accelscope");
+  app.set_version_flag("--version", "accelscope " ACCELSCOPE_VERSION);
+  app.get_formatter()->column_width(28);
+  app.require_subcommand(0, 1);
+  int verbosity = 0;
+  const auto add_verbosity = [&](CLI::App& to) {
+    to.add_flag_function(
+        "-v,--verbose", [&](int64_t count) { verbosity += static_cast<int>(count); },
+        "Log with time stamps; twice, time each stage");
+  };
+  add_verbosity(app);
+
+  std::vector<std::pair<CLI::App*, std::function<Exit()>>> commands;
+  for (const Command* command : {&kReportCommand, &kSqlCommand}) {
+    CLI::App* subcommand = app.add_subcommand(command->name, command->summary);
+    Flags flags(*subcommand);
+    commands.emplace_back(subcommand, command->declare(flags));
+    add_verbosity(*subcommand);
+  }
+
+  start_logging(0, nullptr);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return static_cast<Exit>(app.exit(error));
+    const std::vector<CLI::App*> chosen = app.get_subcommands();
+    log::error("{}. See accelscope {}--help.", error.what(),
+               chosen.empty() ? "" : chosen.front()->get_name() + " ");
+    return kBadUsageOrInput;
+  }
+  start_logging(verbosity, std::getenv("ACCELSCOPE_LOG"));
+  for (const auto& [subcommand, action] : commands) {
+    if (subcommand->parsed()) return action();
+  }
+  std::cerr << app.help();
+  return kBadUsageOrInput;
+}
+
+}  // namespace
+}  // namespace accelscope::cli
+
+int main(int argc, char** argv) {
+  using namespace accelscope;
+  try {
+    const cli::Exit status = cli::run(argc, argv);
+    if (!std::cout.flush()) throw Error("the output could not be written. Check the space on its disk.");
+    return status;
+  } catch (const std::bad_alloc&) {
+    log::error("out of memory. Pass fewer ranks, or use a larger machine.");
+  } catch (const std::exception& error) {
+    log::error("{}", error.what());
+  }
+  return cli::kBadUsageOrInput;
+}

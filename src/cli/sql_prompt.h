@@ -1,0 +1,11 @@
+#pragma once
+
+#include "output/rows.h"
+#include "query/session.h"
+
+namespace accelscope::cli {
+
+// Reads statements from the terminal until Ctrl-D. Ctrl-C stops the one that is running.
+void run_prompt(SqlSession& session, OutputFormat format);
+
+}  // namespace accelscope::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <thread>
+
+#include "base/progress.h"
+#include "output/page.h"
+
+namespace accelscope::cli {
+
+// A terminal that is not dumb, and NO_COLOR is not set.
+bool takes_colour(int fd);
+
+Terminal describe_stdout();
+
+// While it lives, draws a load's progress on stderr, if that is a terminal and the load takes a while.
+class ProgressBar {
+ public:
+  ProgressBar();
+  Progress* progress() { return &progress_; }
+
+ private:
+  Progress progress_;
+  std::jthread painter_;
+};
+
+}  // namespace accelscope::cli

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <ostream>
+#include <string>
+#include <vector>
+
+// What a person is shown, before it is laid out for a terminal or as Markdown. No text is escaped yet.
+namespace accelscope {
+
+// Compute, exposed communication, exposed copy and idle, each as a part of the full bar.
+using Bar = std::array<double, 4>;
+
+struct Section {
+  struct Line {
+    std::vector<std::string> cells;
+    std::optional<Bar> bar;  // drawn after the first cell
+  };
+
+  // A point in a list, wrapped to the width, with more below it.
+  struct Item {
+    std::string lead;
+    std::string text;
+    std::string detail;
+  };
+
+  std::string title;
+  std::string remark;  // beside the title
+  std::vector<std::string> headings;
+  size_t text_columns = 1;  // the first columns, aligned left; the rest hold numbers
+  std::vector<Line> lines;
+  std::vector<Item> items;
+};
+
+struct Page {
+  std::string title;
+  std::vector<Section> sections;
+};
+
+struct Terminal {
+  size_t width = 100;
+  bool colour = false;
+};
+
+void write_text(const Page& page, const Terminal& terminal, std::ostream& out);
+void write_markdown(const Page& page, std::ostream& out);
+
+}  // namespace accelscope

@@ -1,0 +1,226 @@
+#include "output/report_page.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <set>
+
+#include "analysis/short_name.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "output/device_section.h"
+
+namespace accelscope {
+namespace {
+
+constexpr size_t kMostSteps = 4;
+constexpr size_t kMostCopies = 2;
+constexpr size_t kMostLaneGroups = 5;
+constexpr size_t kMostProblems = 5;
+
+std::string listed(const std::set<std::string>& names) {
+  return join(std::vector(names.begin(), names.end()), ", ");
+}
+
+std::string title_of(const Report& report) {
+  std::set<int64_t> ranks;
+  std::set<std::string> formats;
+  int64_t slices = 0;
+  for (const auto& [id, source] : report.sources) {
+    ranks.insert(source.origin.rank);
+    formats.insert(source.format);
+    slices += source.slices;
+  }
+  std::set<std::string> hardware;
+  for (const Summary::Device& device : report.devices) hardware.insert(report.hardware(device));
+  hardware.erase("");
+  return fmt::format("{}: {}, {}{}, {}", listed(formats), counted(std::ssize(ranks), "rank"),
+                     counted(std::ssize(report.devices), "device"),
+                     hardware.empty() ? "" : " (" + listed(hardware) + ")", counted(slices, "slice"));
+}
+
+Section finding_section(const Report& report) {
+  Section section{.title = "Findings"};
+  for (const Finding& finding : report.findings)
+    section.items.push_back({finding.kind + ":", finding.message, finding.advice});
+  return section;
+}
+
+// One step over all ranks.
+struct JobStep {
+  int64_t number = 0;
+  int64_t devices = 0;
+  Breakdown time;
+  const Summary::Step* longest = nullptr;
+};
+
+Section step_section(const Report& report) {
+  std::map<int64_t, JobStep> by_number;
+  for (const Summary::Step& step : report.steps) {
+    JobStep& job = by_number[step.number];
+    job.number = step.number;
+    job.devices += step.device == kHost ? 0 : 1;
+    job.time += step.time;
+    if (job.longest == nullptr || step.marked.length() > job.longest->marked.length()) job.longest = &step;
+  }
+  std::vector<JobStep> steps;
+  std::vector<int64_t> lengths;
+  for (const auto& [number, step] : by_number) {
+    steps.push_back(step);
+    lengths.push_back(step.longest->marked.length());
+  }
+
+  const bool is_one_rank = report.sources.size() == 1;
+  Section section{
+      .title = "Steps",
+      .remark = report.devices.size() > 1 ? "longest rank; device times are means" : "",
+      .headings = {"", "duration", "device span", "compute", "exposed comm", "exposed copy", "idle"}};
+  if (steps.size() > kMostSteps + 2) {
+    const Durations all = Durations::of(lengths);
+    section.remark =
+        fmt::format("the {} longest of {}; shortest {}, median {}", kMostSteps, format_count(all.count()),
+                    format_duration(all.min()), format_duration(all.quantile(0.5)));
+    std::ranges::stable_sort(steps, std::greater(),
+                             [](const JobStep& step) { return step.longest->marked.length(); });
+    steps.resize(kMostSteps);
+  }
+  for (const JobStep& step : steps) {
+    const std::string where =
+        is_one_rank ? "" : fmt::format(" (rank {})", report.origin(step.longest->source).rank);
+    Section::Line line{
+        {fmt::format("step {}{}", step.number, where), format_duration(step.longest->marked.length())}};
+    const Breakdown& time = step.time;
+    for (const int64_t ns :
+         {time.span, time.compute, time.exposed_communication, time.exposed_copy, time.idle}) {
+      line.cells.push_back(step.devices == 0 ? "-" : format_duration(ns / step.devices));
+    }
+    section.lines.push_back(std::move(line));
+  }
+  return section;
+}
+
+Section work_section(std::string title, std::span<const Report::NamedWork> work, size_t most) {
+  Section section{.title = std::move(title),
+                  .headings = {"", "count", "total", "mean", "median", "p99", "share"}};
+  const int64_t total = total_time(work);
+  if (work.size() > most)
+    section.remark = fmt::format("the top {} of {}", most, format_count(std::ssize(work)));
+  for (const auto& [name, kind, time] : work.first(std::min(most, work.size()))) {
+    section.lines.push_back({{short_name(name), format_count(time.count()), format_duration(time.total()),
+                              format_duration(time.mean()), format_duration(time.quantile(0.5)),
+                              format_duration(time.quantile(0.99)), format_percent(time.total(), total)}});
+  }
+  return section;
+}
+
+std::string format_sample(double value, std::string_view unit) {
+  if (unit == "B" || unit == "Byte") return format_bytes(value);
+  if (contains(unit, "(B/s)")) return format_bytes(value) + "/s";
+  const std::string number = std::abs(value) >= 1000 && std::abs(value) < 1e15
+                                 ? format_count(std::llround(value))
+                                 : fmt::format("{:.3g}", value);
+  if (contains(unit, "%")) return number + "%";
+  return unit.empty() ? number : fmt::format("{} {}", number, unit);
+}
+
+// A line for each group, which shows the lane with the highest peak among those in the group's first unit.
+Section lane_section(const Report& report) {
+  struct Group {
+    std::set<std::string> names;
+    const Summary::Lane* highest = nullptr;
+  };
+  std::map<std::string, Group> groups;
+  for (const Summary::Lane& lane : report.lanes) {
+    Group& group = groups[lane.group];
+    group.names.insert(lane.name);
+    if (group.highest == nullptr || (lane.unit == group.highest->unit && lane.max > group.highest->max))
+      group.highest = &lane;
+  }
+  // Levels and flat lanes say least, so they are the first to go when there are too many.
+  std::vector<const Group*> order;
+  order.reserve(groups.size());
+  for (const auto& [name, group] : groups) order.push_back(&group);
+  std::ranges::stable_partition(order, [](const Group* group) {
+    return group->highest->unit != "Level" && group->highest->max > group->highest->min;
+  });
+
+  Section section{.title = "Counters",
+                  .remark = "each group's highest lane; --table counters lists them all",
+                  .headings = {"", "", "lanes", "mean", "peak"},
+                  .text_columns = 2};
+  std::set<std::string> left_out;
+  for (const Group* group : order) {
+    const Summary::Lane& lane = *group->highest;
+    if (section.lines.size() == kMostLaneGroups) {
+      left_out.insert(lane.group);
+      continue;
+    }
+    const std::string where =
+        report.sources.size() == 1 ? "" : fmt::format(" (rank {})", report.origin(lane.source).rank);
+    section.lines.push_back({{lane.group, lane.name + where, format_count(std::ssize(group->names)),
+                              format_sample(lane.mean, lane.unit), format_sample(lane.max, lane.unit)}});
+  }
+  if (!left_out.empty()) section.items.push_back({.text = "Also: " + listed(left_out)});
+  return section;
+}
+
+// The same problem in many ranks' files is one item, and inputs that are missing from the report come first.
+Section problem_section(const Report& report) {
+  std::vector<std::pair<const Problem*, int64_t>> distinct;
+  std::map<std::pair<std::string_view, std::string_view>, size_t> seen;
+  for (const Problem& problem : report.problems) {
+    const bool is_lost_input = problem.kind == problem_kind::kUnreadableInput;
+    const auto [entry, is_new] = seen.try_emplace({problem.kind, problem.message}, distinct.size());
+    if (is_new || is_lost_input) {
+      distinct.emplace_back(&problem, 0);
+    } else {
+      ++distinct[entry->second].second;
+    }
+  }
+  std::ranges::stable_partition(
+      distinct, [](const auto& entry) { return entry.first->kind == problem_kind::kUnreadableInput; });
+
+  Section section{.title = "Problems"};
+  if (distinct.size() > kMostProblems) {
+    section.remark = fmt::format("{} of {}; --table problems lists them all", kMostProblems, distinct.size());
+    distinct.resize(kMostProblems);
+  }
+  for (const auto& [problem, others] : distinct) {
+    const std::string elsewhere =
+        others > 0 ? fmt::format(" (also in {})", counted(others, "other file")) : "";
+    section.items.push_back({problem->kind + ":", describe(*problem) + elsewhere});
+  }
+  return section;
+}
+
+}  // namespace
+
+Page report_page(const Report& report, size_t top) {
+  Page page{.title = title_of(report)};
+  const auto add = [&](Section section) {
+    if (!section.lines.empty() || !section.items.empty()) page.sections.push_back(std::move(section));
+  };
+  add(finding_section(report));
+  page.sections.push_back(device_section(report));
+  add(step_section(report));
+  add(work_section("Kernels", report.kernels, top));
+  // Copies get their lines only where they hold the device up.
+  const auto copies_matter = [](const Summary::Device& device) {
+    return device.time.exposed_copy > device.time.span / 50;
+  };
+  if (std::ranges::any_of(report.devices, copies_matter))
+    add(work_section("Copies", report.copies, kMostCopies));
+  add(lane_section(report));
+  add(problem_section(report));
+  return page;
+}
+
+std::string describe(const Problem& problem) {
+  std::string text = problem.file;
+  if (problem.position)
+    text += fmt::format(", {} {}", contains(problem.file, ".csv") ? "line" : "byte", *problem.position);
+  text += ": " + problem.message;
+  return problem.count > 1 ? fmt::format("{} ({} times)", text, format_count(problem.count)) : text;
+}
+
+}  // namespace accelscope

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <ostream>
+#include <span>
+
+#include "model/row_sink.h"
+#include "model/table.h"
+
+namespace accelscope {
+
+enum class OutputFormat : uint8_t { text, json, csv, markdown };
+
+// Writes rows with their exact values. JSON is {"columns": [...], "rows": [[...], ...]}.
+std::unique_ptr<RowSink> make_row_writer(OutputFormat format, std::ostream& out);
+
+void write_table(const Table& table, RowSink& sink);
+
+// One JSON object: under each name, an array with an object for each row.
+void write_json_tables(std::span<const std::pair<std::string_view, Table>> tables, std::ostream& out);
+
+// The tables and their columns, with what each means.
+void write_schema(std::span<const TableSchema> schema, OutputFormat format, std::ostream& out);
+
+}  // namespace accelscope

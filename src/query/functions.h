@@ -1,0 +1,12 @@
+#pragma once
+
+#include <sqlite3.h>
+
+#include "query/profile_index.h"
+
+namespace accelscope {
+
+// arg(), short_name(), percentile(), median() and REGEXP. The index must outlive the connection.
+void register_functions(sqlite3* connection, ProfileIndex& index);
+
+}  // namespace accelscope

@@ -1,0 +1,35 @@
+#include "query/profile_index.h"
+
+#include <numeric>
+
+namespace accelscope {
+
+std::span<const Profile::Member> ProfileIndex::members_with(int64_t low, int64_t high) const {
+  const auto id_of = [](const Member& member) { return member.origin.id; };
+  const auto first = std::ranges::lower_bound(profile_.members, origin_of(low), {}, id_of);
+  return {first, std::ranges::upper_bound(first, profile_.members.end(), origin_of(high), {}, id_of)};
+}
+
+const std::vector<Arg>& ProfileIndex::args_of(int64_t slice_id) {
+  if (std::exchange(args_slice_, slice_id) == slice_id) return args_;
+  args_.clear();
+  for (const auto& [origin, partition] : members_with(slice_id, slice_id)) {
+    if (std::exchange(reader_origin_, origin.id) != origin.id) reader_.emplace(partition.args);
+    if (reader_ && row_of(slice_id) < partition.slices.size())
+      args_ = partition.args_of(row_of(slice_id), *reader_);
+  }
+  return args_;
+}
+
+const std::vector<Row>& ProfileIndex::flows_by_target(const Member& member) {
+  const Column<Flow>& flows = member.partition.flows;
+  std::vector<Row>& order = flows_by_target_[member.origin.id];
+  if (order.size() != flows.size()) {
+    order.resize(flows.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](Row flow) { return flows[flow].to; });
+  }
+  return order;
+}
+
+}  // namespace accelscope

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "model/profile.h"
+
+namespace accelscope {
+
+// Look-ups that queries need and the columns do not give. They are built on first use, by one thread.
+class ProfileIndex {
+ public:
+  using Member = Profile::Member;
+
+  explicit ProfileIndex(const Profile& profile) : profile_(profile) {}
+
+  const Profile& profile() const { return profile_; }
+
+  // Those that can hold ids from `low` to `high`.
+  std::span<const Member> members_with(int64_t low, int64_t high) const;
+
+  // Empty for an id that no slice has. Valid until the next call.
+  const std::vector<Arg>& args_of(int64_t slice_id);
+
+  // Positions in Partition::flows, sorted by the slice that they lead to.
+  const std::vector<Row>& flows_by_target(const Member& member);
+
+ private:
+  const Profile& profile_;
+  std::map<int64_t, std::vector<Row>> flows_by_target_;
+  std::optional<ArgsReader> reader_;
+  int64_t reader_origin_ = -1;
+  int64_t args_slice_ = -1;
+  std::vector<Arg> args_;
+};
+
+}  // namespace accelscope

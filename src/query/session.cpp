@@ -1,0 +1,177 @@
+#include "query/session.h"
+
+#include <fmt/format.h>
+
+#include "analysis/tables.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "query/functions.h"
+#include "query/profile_tables.h"
+
+namespace accelscope {
+namespace {
+
+Value column_value(sqlite3_stmt* statement, int column) {
+  const int type = sqlite3_column_type(statement, column);
+  if (type == SQLITE_NULL) return {};
+  if (type == SQLITE_INTEGER) return int64_t{sqlite3_column_int64(statement, column)};
+  if (type == SQLITE_FLOAT) return sqlite3_column_double(statement, column);
+  const auto* data = static_cast<const unsigned char*>(sqlite3_column_blob(statement, column));
+  const std::span bytes(data, static_cast<size_t>(sqlite3_column_bytes(statement, column)));
+  if (type == SQLITE_BLOB) return fmt::format("{:02x}", fmt::join(bytes, ""));
+  return std::string(bytes.begin(), bytes.end());
+}
+
+void bind(sqlite3_stmt* statement, int position, const Value& value) {
+  if (const auto* integer = std::get_if<int64_t>(&value)) {
+    sqlite3_bind_int64(statement, position, *integer);
+  } else if (const auto* real = std::get_if<double>(&value)) {
+    sqlite3_bind_double(statement, position, *real);
+  } else if (const auto* text = std::get_if<std::string>(&value)) {
+    sqlite3_bind_text64(statement, position, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
+  } else {
+    sqlite3_bind_null(statement, position);
+  }
+}
+
+}  // namespace
+
+SqlSession::SqlSession(const Profile& profile) : index_(profile), column_tables_(column_tables(index_)) {
+  sqlite3* connection = nullptr;
+  const int status =
+      sqlite3_open_v2(":memory:", &connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+  connection_.reset(connection);
+  if (status != SQLITE_OK) throw std::bad_alloc();
+  // Otherwise a misspelt "column" silently becomes a string.
+  sqlite3_db_config(connection, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
+  register_functions(connection, index_);
+  for (const VirtualTable& table : column_tables_) {
+    register_table(connection, table);
+    schema_.push_back(table.schema);
+  }
+
+  const auto declare = [&](const TableSchema& schema) {
+    size_t at = 0;
+    step(prepare(declaration_of(schema), at).get());
+    schema_.push_back(schema);
+  };
+  for (const Table& table : track_tables(profile)) {
+    declare(table.schema);
+    store(table);
+  }
+  for (const ReportTable& table : report_tables()) {
+    declare(table.make({}).schema);
+    unfilled_tables_.emplace(schema_.back().name);
+  }
+  sqlite3_set_authorizer(
+      connection,
+      [](void* self, int action, const char* first, const char* second, const char*, const char*) {
+        return static_cast<SqlSession*>(self)->authorize(action, first, second);
+      },
+      this);
+}
+
+int SqlSession::authorize(int action, const char* first, const char* second) {
+  const auto is = [](const char* name, const char* wanted) {
+    return name != nullptr && sqlite3_stricmp(name, wanted) == 0;
+  };
+  if (action == SQLITE_READ || action == SQLITE_INSERT || action == SQLITE_UPDATE ||
+      action == SQLITE_DELETE || action == SQLITE_DROP_TABLE) {
+    reads_args_ |= is(first, "arg");
+    reads_report_ |= std::ranges::any_of(unfilled_tables_,
+                                         [&](const std::string& name) { return is(first, name.c_str()); });
+  }
+  if (action == SQLITE_FUNCTION) reads_args_ |= is(second, "arg");
+  return action == SQLITE_ATTACH ? SQLITE_DENY : SQLITE_OK;  // VACUUM INTO attaches too
+}
+
+void SqlSession::store(const Table& table) {
+  const std::vector<std::string> marks(table.schema.columns.size(), "?");
+  size_t at = 0;
+  const Statement insert =
+      prepare(fmt::format("INSERT INTO main.\"{}\" VALUES ({})", table.schema.name, join(marks, ",")), at);
+  for (const std::vector<Value>& row : table.rows) {
+    for (size_t column = 0; column < row.size(); ++column)
+      bind(insert.get(), static_cast<int>(column + 1), row[column]);
+    step(insert.get());
+    sqlite3_reset(insert.get());
+  }
+}
+
+// The analyses run only for a statement that asks for one.
+void SqlSession::fill_report_tables() {
+  unfilled_tables_.clear();
+  reads_report_ = false;
+  const Report report = make_report(index_.profile());
+  for (const ReportTable& table : report_tables()) store(table.make(report));
+}
+
+SqlSession::Statement SqlSession::prepare(const std::string& sql, size_t& at) {
+  sqlite3_stmt* statement = nullptr;
+  const char* rest = nullptr;
+  sqlite3* connection = connection_.get();
+  if (sqlite3_prepare_v2(connection, sql.c_str() + at, -1, &statement, &rest) != SQLITE_OK) {
+    std::string message = sqlite3_errmsg(connection);
+    if (const int offset = sqlite3_error_offset(connection); offset >= 0 && contains(trim(sql), "\n")) {
+      const std::string_view before = std::string_view(sql).substr(0, at + static_cast<size_t>(offset));
+      message = fmt::format("line {}: {}", std::ranges::count(before, '\n') + 1, message);
+    }
+    if (message.find("no such ") != std::string::npos)
+      message += ". `accelscope sql --schema` lists what there is.";
+    throw Error("SQL: " + message);
+  }
+  at = *rest == '\0' ? sql.size() : static_cast<size_t>(rest - sql.c_str());
+  return {statement, sqlite3_finalize};
+}
+
+bool SqlSession::step(sqlite3_stmt* statement) {
+  const int status = sqlite3_step(statement);
+  if (status == SQLITE_INTERRUPT) throw Cancelled();
+  if (status != SQLITE_ROW && status != SQLITE_DONE)
+    throw Error(fmt::format("SQL: {}", sqlite3_errmsg(connection_.get())));
+  return status == SQLITE_ROW;
+}
+
+void SqlSession::run(const std::string& sql, RowSink& sink) {
+  const log::Stage stage("run SQL");
+  for (size_t at = 0; at < sql.size();) {
+    const Statement statement = prepare(sql, at);
+    if (!statement) continue;
+    if (reads_report_) fill_report_tables();
+    bool has_row = step(statement.get());
+    const int count = sqlite3_column_count(statement.get());
+    if (count == 0) continue;
+
+    std::vector<std::string> columns;
+    columns.reserve(count);
+    for (int column = 0; column < count; ++column)
+      columns.emplace_back(sqlite3_column_name(statement.get(), column));
+    sink.begin(columns);
+    std::vector<Value> row(columns.size());
+    for (; has_row; has_row = step(statement.get())) {
+      for (int column = 0; column < count; ++column) row[column] = column_value(statement.get(), column);
+      sink.row(row);
+    }
+    sink.end();
+  }
+}
+
+SqlSession::Needs SqlSession::rehearse(const std::string& sql) {
+  const Profile empty;
+  SqlSession session(empty);
+  Needs needs;
+  for (size_t at = 0; at < sql.size();) {
+    const Statement statement = session.prepare(sql, at);
+    if (!statement) continue;
+    if (sqlite3_column_count(statement.get()) > 0) {
+      ++needs.results;
+    } else {
+      session.step(statement.get());  // Later statements may use what it creates.
+    }
+  }
+  needs.args = session.reads_args_;
+  return needs;
+}
+
+}  // namespace accelscope

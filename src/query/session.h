@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/row_sink.h"
+#include "query/profile_index.h"
+#include "query/virtual_table.h"
+
+namespace accelscope {
+
+// SQL over a profile, which must outlive it. Statements can make views and tables in memory, and no files.
+class SqlSession {
+ public:
+  explicit SqlSession(const Profile& profile);
+
+  const std::vector<TableSchema>& schema() const { return schema_; }
+
+  // Runs each statement and gives each result to the sink. Throws Error, or Cancelled after interrupt().
+  void run(const std::string& sql, RowSink& sink);
+
+  // Safe from another thread and from a signal handler.
+  void interrupt() { sqlite3_interrupt(connection_.get()); }
+
+  struct Needs {
+    bool args = false;
+    int results = 0;
+  };
+
+  // Tries the statements on an empty profile, so that a slip shows before a long load. Throws Error.
+  static Needs rehearse(const std::string& sql);
+
+ private:
+  using Statement = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
+
+  // Null if only comments are left. Moves `at` past the statement.
+  Statement prepare(const std::string& sql, size_t& at);
+  bool step(sqlite3_stmt* statement);
+  void store(const Table& table);
+  void fill_report_tables();
+  int authorize(int action, const char* first, const char* second);
+
+  ProfileIndex index_;
+  std::vector<VirtualTable> column_tables_;
+  std::vector<TableSchema> schema_;
+  std::set<std::string, std::less<>> unfilled_tables_;
+  bool reads_report_ = false;
+  bool reads_args_ = false;
+  std::unique_ptr<sqlite3, decltype(&sqlite3_close)> connection_{nullptr, sqlite3_close};
+};
+
+}  // namespace accelscope
