@@ -10,6 +10,7 @@ std::vector<DeviceWork> collect_work(const Partition& partition) {
   for (const Track& track : partition.tracks) {
     if (track.device == kHost) continue;
     if (devices.empty() || devices.back().device != track.device) devices.push_back({track.device, {}});
+    devices.back().work.reserve(devices.back().work.size() + (track.end - track.begin));
     for (Row row = track.begin; row < track.end; ++row) {
       if (!is_work(slices.kind[row]) || partition.is_outlier(row)) continue;
       const Interval time{track.clock(slices.ts[row]), track.clock(slices.ts[row] + slices.dur[row])};
@@ -17,7 +18,7 @@ std::vector<DeviceWork> collect_work(const Partition& partition) {
     }
   }
   for (auto& [device, work] : devices) {
-    sort_runs(work.data(), work.data() + work.size(),
+    sort_runs(work.begin(), work.end(),
               [](const Work& a, const Work& b) { return a.time.start < b.time.start; });
   }
   return devices;

@@ -19,7 +19,7 @@ struct Work {
 
 struct DeviceWork {
   int32_t device;
-  std::vector<Work> work;  // in order of start; time outliers are left out
+  Buffer<Work> work;  // in order of start; time outliers are left out
 };
 
 // One entry for each device that has a track.

@@ -4,15 +4,6 @@
 
 namespace accelscope {
 
-void IntervalSet::add(Interval interval) {
-  if (interval.end <= interval.start) return;
-  if (!intervals_.empty() && interval.start <= intervals_.back().end) {
-    intervals_.back().end = std::max(intervals_.back().end, interval.end);
-  } else {
-    intervals_.push_back(interval);
-  }
-}
-
 IntervalSet IntervalSet::of(Interval interval) {
   IntervalSet set;
   set.add(interval);
@@ -22,7 +13,7 @@ IntervalSet IntervalSet::of(Interval interval) {
 IntervalSet IntervalSet::unite(const IntervalSet& other) const {
   IntervalSet result;
   result.intervals_.reserve(intervals_.size() + other.intervals_.size());
-  auto theirs = other.intervals_.begin();
+  const Interval* theirs = other.intervals_.begin();
   for (const Interval& own : intervals_) {
     for (; theirs != other.intervals_.end() && theirs->start < own.start; ++theirs) result.add(*theirs);
     result.add(own);
@@ -33,7 +24,8 @@ IntervalSet IntervalSet::unite(const IntervalSet& other) const {
 
 IntervalSet IntervalSet::minus(const IntervalSet& other) const {
   IntervalSet result;
-  auto hole = other.intervals_.begin();
+  result.intervals_.reserve(intervals_.size() + other.intervals_.size());
+  const Interval* hole = other.intervals_.begin();
   for (Interval rest : intervals_) {
     for (; hole != other.intervals_.end() && hole->start < rest.end; ++hole) {
       result.add({rest.start, hole->start});

@@ -2,7 +2,8 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
+
+#include "base/buffer.h"
 
 namespace accelscope {
 
@@ -18,7 +19,14 @@ struct Interval {
 class IntervalSet {
  public:
   // Intervals must come in order of their start. Empty ones add nothing.
-  void add(Interval interval);
+  void add(Interval interval) {
+    if (interval.end <= interval.start) return;
+    if (!intervals_.empty() && interval.start <= intervals_.back().end) {
+      intervals_.back().end = std::max(intervals_.back().end, interval.end);
+    } else {
+      intervals_.push_back(interval);
+    }
+  }
 
   static IntervalSet of(Interval interval);
   IntervalSet unite(const IntervalSet& other) const;
@@ -28,7 +36,7 @@ class IntervalSet {
   std::span<const Interval> intervals() const { return intervals_; }
 
  private:
-  std::vector<Interval> intervals_;
+  Buffer<Interval> intervals_;
 };
 
 }  // namespace accelscope

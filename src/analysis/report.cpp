@@ -43,10 +43,8 @@ Report finish(Summary summary, std::vector<Problem> load_problems) {
     (key.second == Kind::copy ? report.copies : report.kernels)
         .push_back({key.first, key.second, std::move(durations)});
   }
-  for (auto* list : {&report.kernels, &report.copies}) {
-    std::ranges::stable_sort(*list, std::greater(),
-                             [](const Report::NamedWork& work) { return work.durations.total(); });
-  }
+  sort_by_total(report.kernels);
+  sort_by_total(report.copies);
   for (auto& [id, source] : report.sources)
     std::ranges::move(source.problems, std::back_inserter(report.problems));
 
@@ -64,6 +62,11 @@ Report make_report(const Profile& profile, const Selection& selection) {
     merge(all, std::move(one));
   }
   return finish(std::move(all), profile.problems);
+}
+
+void sort_by_total(std::vector<Report::NamedWork>& work) {
+  std::ranges::stable_sort(work, std::greater(),
+                           [](const Report::NamedWork& one) { return one.durations.total(); });
 }
 
 int64_t total_time(std::span<const Report::NamedWork> work) {

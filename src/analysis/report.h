@@ -47,6 +47,7 @@ Report finish(Summary summary, std::vector<Problem> load_problems);
 // Summarises, merges and finishes a profile that is in memory.
 Report make_report(const Profile& profile, const Selection& selection = {});
 
+void sort_by_total(std::vector<Report::NamedWork>& work);
 int64_t total_time(std::span<const Report::NamedWork> work);
 
 }  // namespace accelscope

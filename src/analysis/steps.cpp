@@ -101,7 +101,7 @@ std::vector<std::optional<StepTime>> DeviceSteps::times(std::span<const Work> so
 
 void DeviceSteps::share_by_launch(std::span<const Work> sorted_work,
                                   std::vector<std::optional<StepTime>>& times) const {
-  std::vector<std::vector<Work>> by_step(times.size());
+  std::vector<Buffer<Work>> by_step(times.size());
   for (const Work& work : sorted_work) {
     const auto step = step_of(work);
     if (!step) continue;

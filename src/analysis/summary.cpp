@@ -46,13 +46,15 @@ class Summariser {
   }
 
  private:
+  bool is_filtered() const { return selection_.steps || selection_.from || selection_.to; }
+
   bool is_selected(std::optional<size_t> step) const {
     return !selection_.steps || (step && selection_.steps->contains(partition_.steps[*step].number));
   }
 
-  void clip_to_window(std::vector<Work>& work) const {
+  void clip_to_window(Buffer<Work>& work) const {
     if (!selection_.from && !selection_.to) return;
-    std::erase_if(work, [&](const Work& one) {
+    work.erase_if([&](const Work& one) {
       return one.time.start >= window_.end ||
              (one.time.start < window_.start && one.time.end <= window_.start);
     });
@@ -60,20 +62,27 @@ class Summariser {
       one.time = {std::max(one.time.start, window_.start), std::min(one.time.end, window_.end)};
   }
 
-  void add_device(int32_t device, std::vector<Work> work) {
+  void add_device(int32_t device, Buffer<Work> work) {
     clip_to_window(work);
     const DeviceSteps steps(partition_, device);
     const std::vector<std::optional<StepTime>> times = steps.times(work);
+    Breakdown total;
     for (size_t index = 0; index < times.size(); ++index) {
-      if (const auto& time = times[index]; time && is_selected(index)) add_step(device, index, *time);
+      if (const auto& time = times[index]; time && is_selected(index)) {
+        add_step(device, index, *time);
+        total += time->time;
+      }
     }
-    if (selection_.steps)
-      std::erase_if(work, [&](const Work& one) { return !is_selected(steps.step_of(one)); });
+    if (selection_.steps) work.erase_if([&](const Work& one) { return !is_selected(steps.step_of(one)); });
     if (work.empty()) return;
 
-    summary_.devices.push_back(
-        {0, device, work.front().time.start,
-         selection_.steps ? over_selected_steps(steps, work) : BreakdownSets(work).lengths()});
+    // Windows never share an instant, so the steps' own figures add up. Launched work can interleave.
+    if (!selection_.steps) {
+      total = BreakdownSets(work).lengths();
+    } else if (partition_.info.step_rule == StepRule::by_launch) {
+      total = over_selected_steps(steps, work);
+    }
+    summary_.devices.push_back({0, device, work[0].time.start, total});
     for (const Work& one : work) {
       const uint64_t key =
           (uint64_t{partition_.slices.name[one.slice]} << 8U) | static_cast<uint8_t>(one.kind);
@@ -83,7 +92,7 @@ class Summariser {
   }
 
   // Each run of adjacent steps on its own, so that the steps left out between them do not count as idle.
-  Breakdown over_selected_steps(const DeviceSteps& steps, const std::vector<Work>& work) const {
+  Breakdown over_selected_steps(const DeviceSteps& steps, std::span<const Work> work) const {
     std::vector<size_t> run_of;
     for (size_t index = 0; index < partition_.steps.size(); ++index) {
       run_of.push_back(index > 0 && is_selected(index - 1) ? run_of.back() : index);
@@ -119,34 +128,43 @@ class Summariser {
     }
     // Samples are not surveyed for outliers as slices are, so the same distance is applied here.
     window.start = std::max(window.start, info.clock(info.first_ts) - kOutlierDistanceNs);
-    window.end = std::min(window.end, info.clock(info.last_ts) + kOutlierDistanceNs);
+    window.end = std::min(window.end, info.clock(info.last_ts) + (is_filtered() ? 1 : kOutlierDistanceNs));
     for (uint32_t index = 0; index < partition_.lanes.size(); ++index) add_lane(index, window);
   }
 
-  // A value holds until the next sample, so the mean is weighted by that time.
+  // A value holds until the next sample: the mean is weighted by that time, and the last sample before the
+  // window counts in it.
   void add_lane(uint32_t index, Interval window) {
     const Lane& lane = partition_.lanes[index];
     const Clock& clock = partition_.info.clock;
     const auto times = partition_.samples.ts.subspan(lane.begin, lane.end - lane.begin);
-    const auto first =
-        static_cast<size_t>(std::ranges::lower_bound(times, window.start, {}, clock) - times.begin());
-    const auto last =
-        static_cast<size_t>(std::ranges::lower_bound(times, window.end, {}, clock) - times.begin());
-    if (first >= last) return;
+    const auto samples_before = [&](int64_t ts) {
+      return static_cast<size_t>(std::ranges::lower_bound(times, ts, {}, clock) - times.begin());
+    };
+    const size_t inside = samples_before(window.start);
+    const size_t last = samples_before(window.end);
+    const bool starts_on_sample = inside < times.size() && clock(times[inside]) == window.start;
+    const bool inherits =
+        inside > 0 && !starts_on_sample && times[inside - 1] >= partition_.info.first_ts - kOutlierDistanceNs;
+    const size_t first = inherits ? inside - 1 : inside;
+    if (first >= last || window.start >= window.end) return;
     const auto values = partition_.samples.value.subspan(lane.begin + first, last - first);
 
-    const auto elapsed = static_cast<double>(times[last - 1] - times[first]);
+    const int64_t end = is_filtered() ? window.end : clock(times[last - 1]);
+    const auto held_from = [&](size_t at) {
+      return first + at < last ? std::max(window.start, clock(times[first + at])) : end;
+    };
+    const auto elapsed = static_cast<double>(end - held_from(0));
     double mean = 0;
     for (size_t at = 0; at < values.size(); ++at) {
-      const auto held =
-          static_cast<double>(at + 1 < values.size() ? times[first + at + 1] - times[first + at] : 0);
+      const auto held = static_cast<double>(held_from(at + 1) - held_from(at));
       mean += values[at] * (elapsed > 0 ? held / elapsed : 1 / static_cast<double>(values.size()));
     }
     const auto [min, max] = std::ranges::minmax(values);
     const Strings& strings = partition_.strings;
     summary_.lanes.push_back({0, lane.device, index, std::string(strings[lane.group]),
                               std::string(strings[lane.name]), std::string(strings[lane.unit]),
-                              std::ssize(values), min, max, std::clamp(mean, min, max)});
+                              static_cast<int64_t>(last - inside), min, max, std::clamp(mean, min, max)});
   }
 
   const Partition& partition_;

@@ -125,20 +125,19 @@ Table copy_table(const Report& report) {
 }
 
 Table counter_table(const Report& report) {
-  Table table{
-      {"counter_summary",
-       "Statistics of each counter lane.",
-       {kRank,
-        {"device", Type::integer, "NULL on the host."},
-        {"group_name", Type::text, "As in `counter_track`."},
-        {"name", Type::text, "As in `counter_track`."},
-        {"unit", Type::text, "As in `counter_track`."},
-        {"count", Type::integer, "Samples."},
-        {"min", Type::real, "Lowest sample."},
-        {"mean", Type::real, "Mean from the first to the last sample, each weighted by how long it held."},
-        {"max", Type::real, "Highest sample."},
-        {"track_id", Type::integer, "The lane's id in `counter_track`."},
-        kSourceId}}};
+  Table table{{"counter_summary",
+               "Statistics of each counter lane.",
+               {kRank,
+                {"device", Type::integer, "NULL on the host."},
+                {"group_name", Type::text, "As in `counter_track`."},
+                {"name", Type::text, "As in `counter_track`."},
+                {"unit", Type::text, "As in `counter_track`."},
+                {"count", Type::integer, "Samples."},
+                {"min", Type::real, "Lowest sample."},
+                {"mean", Type::real, "Mean of the samples, each weighted by how long it held."},
+                {"max", Type::real, "Highest sample."},
+                {"track_id", Type::integer, "The lane's id in `counter_track`."},
+                kSourceId}}};
   for (const Summary::Lane& row : report.lanes) {
     table.rows.push_back({report.origin(row.source).rank, device_or_null(row.device), row.group, row.name,
                           row.unit, row.count, row.min, row.mean, row.max, global_id(row.source, row.index),

@@ -71,6 +71,11 @@ class Buffer {
     size_ += rows.size();
   }
 
+  template <class Predicate>
+  void erase_if(Predicate predicate) {
+    size_ = static_cast<size_t>(std::remove_if(begin(), end(), predicate) - begin());
+  }
+
   void clear() { size_ = 0; }
   size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
@@ -78,6 +83,7 @@ class Buffer {
   const T* data() const { return static_cast<const T*>(memory_.data()); }
   T& operator[](size_t index) { return data()[index]; }
   const T& operator[](size_t index) const { return data()[index]; }
+  T& back() { return data()[size_ - 1]; }
   T* begin() { return data(); }
   T* end() { return data() + size_; }
   const T* begin() const { return data(); }

@@ -28,6 +28,11 @@ TemporaryFolder::~TemporaryFolder() {
   fs::remove_all(path_, ignored);
 }
 
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
 std::string last_system_error() { return std::generic_category().message(errno); }
 
 bool is_file(const fs::path& path) {

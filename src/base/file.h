@@ -37,6 +37,9 @@ class TemporaryFolder {
   fs::path path_;
 };
 
+// Empty if the variable is not set.
+std::string_view environment(const char* name);
+
 // What errno says.
 std::string last_system_error();
 

@@ -57,4 +57,14 @@ std::optional<int64_t> parse_duration(std::string_view text) {
   return std::nullopt;
 }
 
+std::optional<uint64_t> parse_bytes(std::string_view text) {
+  std::string size = lower(trim(text));
+  if (size.ends_with('b')) size.pop_back();
+  const size_t unit = size.empty() ? std::string_view::npos : std::string_view("kmgt").find(size.back());
+  if (unit != std::string_view::npos) size.pop_back();
+  const auto bytes =
+      parse_scaled(trim(size), unit == std::string_view::npos ? 0 : 3 * static_cast<int>(unit + 1));
+  return bytes && *bytes >= 0 ? std::optional(static_cast<uint64_t>(*bytes)) : std::nullopt;
+}
+
 }  // namespace accelscope

@@ -17,4 +17,7 @@ std::string counted(int64_t count, std::string_view thing);  // "1 rank", "8 ran
 // "250us", "1.5 s". The unit is required.
 std::optional<int64_t> parse_duration(std::string_view text);
 
+// "500MB", "2.5 G", or a plain number of bytes. Units are decimal.
+std::optional<uint64_t> parse_bytes(std::string_view text);
+
 }  // namespace accelscope

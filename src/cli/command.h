@@ -39,6 +39,7 @@ struct Command {
   std::function<Exit()> (*declare)(Flags&);
 };
 
+extern const Command kCacheCommand;
 extern const Command kReportCommand;
 extern const Command kSqlCommand;
 

@@ -20,6 +20,7 @@ void InputFlags::declare(Flags& flags) {
   flags.repeated("--communication", "REGEX", communication_, "Kernels with such names are communication too");
   flags.toggle("--fix-device-clock", fix_device_clock_,
                "Rescale times that an Ascend timer's wrong rate distorted");
+  flags.toggle("--no-cache", no_cache_, "Neither read nor write the cache");
   flags.number("--threads", threads_, 1, 1024, "Threads to use (default: one per core)");
 }
 
@@ -33,7 +34,8 @@ LoadOptions InputFlags::options(Progress* progress) const {
                    .threads = threads_.value_or(available_cores()),
                    .progress = progress},
           .communication_patterns = communication_,
-          .ranks = parse_numbers("--rank", ranks_)};
+          .ranks = parse_numbers("--rank", ranks_),
+          .cache = no_cache_ ? std::nullopt : Cache::settings_from_environment()};
 }
 
 void FormatFlag::declare(Flags& flags) {

@@ -22,6 +22,7 @@ class InputFlags {
   std::optional<std::string> ranks_;
   std::vector<std::string> communication_;
   bool fix_device_clock_ = false;
+  bool no_cache_ = false;
   std::optional<int> threads_;
 };
 

@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <iostream>
 
 #include "base/error.h"
@@ -55,7 +56,7 @@ Exit run(int argc, char** argv) {
   add_verbosity(app);
 
   std::vector<std::pair<CLI::App*, std::function<Exit()>>> commands;
-  for (const Command* command : {&kReportCommand, &kSqlCommand}) {
+  for (const Command* command : {&kReportCommand, &kSqlCommand, &kCacheCommand}) {
     CLI::App* subcommand = app.add_subcommand(command->name, command->summary);
     Flags flags(*subcommand);
     commands.emplace_back(subcommand, command->declare(flags));
@@ -85,6 +86,7 @@ Exit run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace accelscope;
+  std::signal(SIGXFSZ, SIG_IGN);  // Past a limit on file size, a write should fail and not kill.
   try {
     const cli::Exit status = cli::run(argc, argv);
     if (!std::cout.flush()) throw Error("the output could not be written. Check the space on its disk.");

@@ -80,6 +80,8 @@ void run_prompt(SqlSession& session, OutputFormat format) {
       std::cerr << '\n';
       if (interrupted == 0) return;
       pending.clear();
+    } else if (pending.empty() && is_one_of(trim(line.get()), {"exit", "quit"})) {
+      return;
     } else if (pending.empty() && trim(line.get()).starts_with('.')) {
       if (!run_dot_command(trim(line.get()), session)) return;
     } else if (!pending.empty() || !trim(line.get()).empty()) {

@@ -11,16 +11,12 @@
 #include <mutex>
 
 #include "base/decimal.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/units.h"
 
 namespace accelscope::cli {
 namespace {
-
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 bool takes_escapes(int fd) { return isatty(fd) != 0 && environment("TERM") != "dumb"; }
 

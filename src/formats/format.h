@@ -35,7 +35,9 @@ struct Source {
   std::vector<fs::path> files;       // what holds the events
   std::vector<fs::path> side_files;  // everything else that shapes the result
   std::string run;                   // equal for sources of one run
-  int preference = 0;           // the highest that can be read is used; below 0, it only explains a refusal
+  std::string member;       // if sources that are equally preferred differ in this, each is a run after all
+  std::string exported_at;  // of those that do not, the latest is used
+  int preference = 0;       // the highest that can be read is used; below 0, it only explains a refusal
   std::optional<int64_t> rank;  // if the profile states it where that is cheap to see
   std::function<std::vector<Draft>(const ReadOptions&)> read;
 };

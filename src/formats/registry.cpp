@@ -2,6 +2,7 @@
 
 #include "formats/ascend/format.h"
 #include "formats/ascend/timeline.h"
+#include "formats/chrome/autograd.h"
 #include "formats/chrome/format.h"
 #include "formats/chrome/xla.h"
 #include "formats/format.h"
@@ -22,6 +23,7 @@ std::span<const chrome::Dialect> chrome::dialects() {
   static constexpr std::array kDialects{
       Dialect{ascend::is_timeline, ascend::interpret_timeline},
       Dialect{is_xla, interpret_xla},
+      Dialect{is_autograd, interpret_autograd},
   };
   return kDialects;
 }

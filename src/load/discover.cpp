@@ -33,7 +33,7 @@ InputError not_a_profile(const FileHead& head, const std::string& damage) {
   if (is_tar || head.text.starts_with("PK\3\4"))
     return {path, "is an archive", "Unpack it and pass the folder."};
   if (head.text.starts_with("version https://git-lfs")) {
-    return {path, "is a Git LFS pointer, not the file itself", "Fetch it with: git lfs pull"};
+    return {path, "is a Git LFS pointer, not the file itself", "Fetch it with git lfs pull."};
   }
   if (path.native().ends_with(".xplane.pb")) {
     return {path, "is an XPlane file", "Pass the .trace.json.gz that JAX writes beside it."};
@@ -52,6 +52,21 @@ std::string name_pattern(const fs::path& path) {
   std::string name = path.filename();
   std::erase_if(name, is_digit);
   return name;
+}
+
+void split_by_member(Run run, std::vector<Run>& runs) {
+  std::map<std::string, Run> members;
+  for (const Source& source : run) {
+    if (source.preference == run.front().preference) members.try_emplace(source.member);
+  }
+  if (members.size() == 1) {
+    runs.push_back(std::move(run));
+    return;
+  }
+  for (Source& source : run) {
+    if (members.contains(source.member)) members[source.member].push_back(std::move(source));
+  }
+  for (auto& [member, sources] : members) runs.push_back(std::move(sources));
 }
 
 class Search {
@@ -82,12 +97,10 @@ class Search {
     }
     std::vector<Run> runs;
     for (auto& [key, run] : by_key) {
-      // Names of repeated exports end in their time, so the latest comes first.
       std::ranges::sort(run, [](const Source& a, const Source& b) {
-        return a.preference != b.preference ? a.preference > b.preference
-                                            : natural_less(b.path.native(), a.path.native());
+        return std::tie(b.preference, b.exported_at, a.path) < std::tie(a.preference, a.exported_at, b.path);
       });
-      runs.push_back(std::move(run));
+      split_by_member(std::move(run), runs);
     }
     std::ranges::sort(runs, [](const Run& a, const Run& b) {
       return natural_less(a.front().path.native(), b.front().path.native());

@@ -51,14 +51,14 @@ std::vector<Partition> read_source(const Source& source, const ReadOptions& opti
   return partitions;
 }
 
-Outcome read_run(const Run& run, const ReadOptions& options, const KernelRule& rule,
+Outcome read_run(const Run& run, const std::function<std::vector<Partition>(const Source&)>& read,
                  const std::function<std::any(Partition)>& digest) {
   Outcome outcome;
   for (const Source& source : run) {
     if (source.preference < 0 && !outcome.failures.empty()) break;
     std::vector<Partition> partitions;
     try {
-      partitions = read_source(source, options, rule);
+      partitions = read(source);
     } catch (const Error& error) {
       outcome.failures.emplace_back(source.path, naming_file(source.path, error));
     } catch (const fs::filesystem_error& error) {
@@ -98,10 +98,16 @@ std::vector<Outcome> read_runs(const std::vector<Run>& runs, const LoadOptions& 
   ReadOptions per_run = options.read;
   per_run.threads = (options.read.threads + in_flight - 1) / in_flight;
 
+  std::optional<Cache> cache;
+  if (options.cache) cache.emplace(*options.cache);
+  const auto read = [&](const Source& source) {
+    const auto parse = [&] { return read_source(source, per_run, rule); };
+    return cache ? cache->get(source, per_run, options.communication_patterns, parse) : parse();
+  };
   std::vector<Outcome> outcomes(runs.size());
-  parallel_for(in_flight, wanted.size(), [&](size_t index) {
-    outcomes[wanted[index]] = read_run(runs[wanted[index]], per_run, rule, digest);
-  });
+  parallel_for(in_flight, wanted.size(),
+               [&](size_t index) { outcomes[wanted[index]] = read_run(runs[wanted[index]], read, digest); });
+  if (cache) cache->trim_if_written();
   return outcomes;
 }
 
@@ -171,8 +177,8 @@ void label_shared_ranks(Digests& digests, ProblemLog& problems) {
                             NumberSet::of(other_ranks).text()));
   }
   const auto more = static_cast<int64_t>(messages.size()) - 1;
-  throw Error(messages.front() +
-              (more > 0 ? fmt::format(" ({} cannot be read either)", counted(more, "other input")) : ""));
+  throw Error((more > 0 ? fmt::format("none of {} inputs can be read. The first, ", more + 1) : "") +
+              messages.front());
 }
 
 }  // namespace

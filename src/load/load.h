@@ -8,6 +8,7 @@
 
 #include "base/number_set.h"
 #include "formats/format.h"
+#include "load/cache.h"
 #include "model/profile.h"
 
 namespace accelscope {
@@ -16,6 +17,7 @@ struct LoadOptions {
   ReadOptions read;
   std::vector<std::string> communication_patterns;
   std::optional<NumberSet> ranks;
+  std::optional<Cache::Settings> cache;
 };
 
 struct Digests {

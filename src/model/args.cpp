@@ -62,8 +62,7 @@ void flatten(JsonView object, const std::string& prefix, std::vector<Arg>& out) 
 
 }  // namespace
 
-ArgsId ArgsWriter::add(std::string_view json_object) {
-  if (json_object.size() <= 2) return 0;
+ArgsId ArgsWriter::add_members(std::string_view json_object) {
   waiting_.append(json_object).push_back('\0');
   ++count_;
   if (waiting_.size() >= kBlockBytes) seal();

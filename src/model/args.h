@@ -28,7 +28,7 @@ struct ArgsStore {
 
 class ArgsWriter {
  public:
-  ArgsId add(std::string_view json_object);
+  ArgsId add(std::string_view json_object) { return json_object.size() <= 2 ? 0 : add_members(json_object); }
 
   // Compresses what is waiting. A thread calls this on its own writer, so that append() only copies.
   void seal();
@@ -40,6 +40,8 @@ class ArgsWriter {
   ArgsStore freeze() &&;
 
  private:
+  ArgsId add_members(std::string_view json_object);
+
   std::string waiting_;
   Buffer<char> compressed_;
   Buffer<ArgsBlock> blocks_;

@@ -106,8 +106,10 @@ Section device_section(const Report& report) {
   int64_t longest_span = 0;
   for (const Device& device : report.devices) longest_span = std::max(longest_span, device.time.span);
   if (report.devices.empty()) {
-    section.remark = "no device work";
-  } else if (report.devices.size() > kMostBars) {
+    section.remark = "no device work; accelscope sql shows the host's side";
+    return section;
+  }
+  if (report.devices.size() > kMostBars) {
     add_spread(report, longest_span, section);
   } else {
     for (const Device& device : report.devices) {
@@ -115,6 +117,13 @@ Section device_section(const Report& report) {
           bar_line(report.device_title(device.source, device.device), device.time, longest_span));
     }
   }
+  std::vector<int64_t> without_work;
+  for (const auto& [id, source] : report.sources) {
+    if (std::ranges::count(report.devices, id, &Device::source) == 0)
+      without_work.push_back(source.origin.rank);
+  }
+  if (!without_work.empty())
+    section.items.push_back({.text = "No device work in rank " + NumberSet::of(without_work).text()});
   return section;
 }
 

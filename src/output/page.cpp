@@ -68,6 +68,7 @@ class TextLayout {
     for (const Section::Item& item : section.items) {
       write_wrapped(item.lead, item.text, kIndent);
       if (!item.detail.empty()) write_wrapped("", item.detail, 2 * kIndent);
+      if (!item.command.empty()) out_ << std::string(2 * kIndent, ' ') << for_terminal(item.command) << '\n';
     }
   }
 
@@ -187,6 +188,7 @@ void write_markdown(const Page& page, std::ostream& out) {
       out << "- " << (item.lead.empty() ? "" : "**" + for_markdown(item.lead) + "** ")
           << for_markdown(item.text) << '\n';
       if (!item.detail.empty()) out << "  - " << for_markdown(item.detail) << '\n';
+      if (!item.command.empty()) out << "\n      " << for_terminal(item.command) << "\n\n";
     }
   }
 }

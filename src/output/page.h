@@ -24,6 +24,7 @@ struct Section {
     std::string lead;
     std::string text;
     std::string detail;
+    std::string command;
   };
 
   std::string title;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/short_name.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "output/device_section.h"
@@ -73,8 +74,8 @@ Section step_section(const Report& report) {
   const bool is_one_rank = report.sources.size() == 1;
   Section section{
       .title = "Steps",
-      .remark = report.devices.size() > 1 ? "longest rank; device times are means" : "",
-      .headings = {"", "duration", "device span", "compute", "exposed comm", "exposed copy", "idle"}};
+      .remark = report.devices.size() > 1 ? "duration on the slowest rank, and the mean device time" : "",
+      .headings = {"", "duration", "span", "compute", "comm", "copy", "idle"}};
   if (steps.size() > kMostSteps + 2) {
     const Durations all = Durations::of(lengths);
     section.remark =
@@ -97,6 +98,21 @@ Section step_section(const Report& report) {
     section.lines.push_back(std::move(line));
   }
   return section;
+}
+
+// Ascend numbers each collective, so by full name they would all have run once.
+std::vector<Report::NamedWork> with_collectives_joined(std::span<const Report::NamedWork> work) {
+  std::vector<Report::NamedWork> joined;
+  std::map<std::string, size_t> places;
+  for (const Report::NamedWork& one : work) {
+    const size_t place = one.kind == Kind::communication
+                             ? places.try_emplace(short_name(one.name), joined.size()).first->second
+                             : joined.size();
+    if (place == joined.size()) joined.push_back({one.name, one.kind});
+    joined[place].durations.merge(one.durations);
+  }
+  sort_by_total(joined);
+  return joined;
 }
 
 Section work_section(std::string title, std::span<const Report::NamedWork> work, size_t most) {
@@ -123,7 +139,8 @@ std::string format_sample(double value, std::string_view unit) {
   return unit.empty() ? number : fmt::format("{} {}", number, unit);
 }
 
-// A line for each group, which shows the lane with the highest peak among those in the group's first unit.
+// A line for each group, with its highest lane on average. Units do not compare, so one is chosen, a
+// percentage first.
 Section lane_section(const Report& report) {
   struct Group {
     std::set<std::string> names;
@@ -133,8 +150,11 @@ Section lane_section(const Report& report) {
   for (const Summary::Lane& lane : report.lanes) {
     Group& group = groups[lane.group];
     group.names.insert(lane.name);
-    if (group.highest == nullptr || (lane.unit == group.highest->unit && lane.max > group.highest->max))
-      group.highest = &lane;
+    const auto is_percentage = [](const Summary::Lane& one) { return contains(one.unit, "%"); };
+    const bool is_better = group.highest == nullptr ||
+                           (is_percentage(lane) && !is_percentage(*group.highest)) ||
+                           (lane.unit == group.highest->unit && lane.mean > group.highest->mean);
+    if (is_better) group.highest = &lane;
   }
   // Levels and flat lanes say least, so they are the first to go when there are too many.
   std::vector<const Group*> order;
@@ -188,7 +208,12 @@ Section problem_section(const Report& report) {
   for (const auto& [problem, others] : distinct) {
     const std::string elsewhere =
         others > 0 ? fmt::format(" (also in {})", counted(others, "other file")) : "";
-    section.items.push_back({problem->kind + ":", describe(*problem) + elsewhere});
+    Section::Item item{problem->kind + ":", describe(*problem) + elsewhere};
+    if (const size_t at = item.text.find(kBeforeCommand); at != std::string::npos) {
+      item.command = item.text.substr(at + kBeforeCommand.size());
+      item.text.resize(at + kBeforeCommand.size() - 1);
+    }
+    section.items.push_back(std::move(item));
   }
   return section;
 }
@@ -203,7 +228,7 @@ Page report_page(const Report& report, size_t top) {
   add(finding_section(report));
   page.sections.push_back(device_section(report));
   add(step_section(report));
-  add(work_section("Kernels", report.kernels, top));
+  add(work_section("Kernels", with_collectives_joined(report.kernels), top));
   // Copies get their lines only where they hold the device up.
   const auto copies_matter = [](const Summary::Device& device) {
     return device.time.exposed_copy > device.time.span / 50;

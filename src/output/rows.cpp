@@ -145,7 +145,7 @@ class TextWriter final : public Writer {
   }
 
   void end() override {
-    constexpr size_t kWidestPadding = 80;
+    constexpr size_t kWidestPadding = 200;
     for (const std::vector<Value>& values : held_) {
       for (size_t index = 0; index < values.size(); ++index) {
         Layout& column = columns_[index];

@@ -11,6 +11,11 @@ bool is_affected(const Summary::Device& device) {
   return device.time.exposed_communication > 0 && device.time.exposed_communication >= device.time.span / 10;
 }
 
+// Captures differ in length, so ranks are compared by share.
+double exposed_share(const Summary::Device& device) {
+  return static_cast<double>(device.time.exposed_communication) / static_cast<double>(device.time.span);
+}
+
 }  // namespace
 
 // One finding for the job: ranks wait for each other, so their exposed times do not add up.
@@ -21,7 +26,7 @@ std::vector<Finding> find_exposed_communication(const Report& report) {
     const int64_t exposed = device.time.exposed_communication;
     if (is_affected(device) && (most == nullptr || exposed > most->time.exposed_communication))
       most = &device;
-    if (device.time.communication > 0 && (least == nullptr || exposed < least->time.exposed_communication))
+    if (device.time.communication > 0 && (least == nullptr || exposed_share(device) < exposed_share(*least)))
       least = &device;
   }
   if (most == nullptr || least == nullptr) return {};
@@ -40,13 +45,14 @@ std::vector<Finding> find_exposed_communication(const Report& report) {
       "Overlap collectives with compute (smaller gradient buckets, asynchronous or prefetched collectives), "
       "or "
       "send less (gradient accumulation, lower precision).";
-  if (least->time.exposed_communication < time.exposed_communication / 2) {
+  if (exposed_share(*least) < exposed_share(*most) / 2) {
     advice = fmt::format(
-        "A collective's time includes waiting for the last rank, and {} is exposed for only {}: look first "
+        "A collective's time includes waiting for the last rank, and {} is exposed for only {} of its span: "
+        "look first "
         "at why "
         "it arrives late. {}",
-        report.device_title(least->source, least->device), format_duration(least->time.exposed_communication),
-        advice);
+        report.device_title(least->source, least->device),
+        format_percent(least->time.exposed_communication, least->time.span), advice);
   }
   return {{"exposed-communication", most->source, most->device, time.exposed_communication, message, advice}};
 }

@@ -14,9 +14,7 @@ namespace accelscope::ascend {
 namespace {
 
 void read_identity(sqlite::Database& database, Draft& draft) {
-  for (sqlite::Scan row = database.scan("RANK_DEVICE_MAP", {"rankId"}); !draft.info.rank && row.next();) {
-    if (row.integer(0) >= 0) draft.info.rank = row.integer(0);
-  }
+  draft.info.rank = rank_in(database);
   for (sqlite::Scan row = database.scan("NPU_INFO|TARGET_INFO_NPU", {"id"}, {"name"}); row.next();) {
     draft.set_fact(fmt::format("device.{}.name", row.integer(0)), row.value(1));
   }
@@ -38,12 +36,19 @@ bool is_profile(const sqlite::Database& database) {
   return database.has("STRING_IDS") || database.has("NPU_INFO|TARGET_INFO_NPU|SESSION_TIME_INFO");
 }
 
+std::optional<int64_t> rank_in(sqlite::Database& database) {
+  for (sqlite::Scan row = database.scan("RANK_DEVICE_MAP", {"rankId"}); row.next();) {
+    if (row.integer(0) >= 0) return row.integer(0);
+  }
+  return std::nullopt;
+}
+
 Draft read_database(const fs::path& path, const ReadOptions& options) {
   const log::Stage stage("read " + path.string());
   Draft draft;
   draft.info.format = "Ascend database";
   draft.problems.set_file(path);
-  sqlite::Database database(path, options.progress);
+  sqlite::Database database(path, options);
   DbContext context(database, draft, options.keep_args);
   read_identity(database, draft);
   read_device_tables(context);

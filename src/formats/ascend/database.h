@@ -7,6 +7,7 @@
 namespace accelscope::ascend {
 
 bool is_profile(const sqlite::Database& database);
+std::optional<int64_t> rank_in(sqlite::Database& database);
 Draft read_database(const fs::path& path, const ReadOptions& options);
 
 }  // namespace accelscope::ascend

@@ -46,7 +46,10 @@ class CounterReader {
     for (sqlite::Scan row = database_.scan(kinds.front().table, {"timestampNs|timestamp"}, optional);
          row.next();) {
       key.clear();
-      for (int column = kDevice; column < first_value; ++column) key.append(row.text(column)).push_back('\0');
+      for (int column = kDevice; column < first_value; ++column) {
+        const int64_t number = row.integer(column);
+        key.append(reinterpret_cast<const char*>(&number), sizeof number).append(row.text(column));
+      }
       const StringId id = keys.intern(key);
       if (id == lanes_by_key.size()) {
         const int32_t device = kinds.front().on_host ? kHost : to_device(row.integer(kDevice));
@@ -84,7 +87,8 @@ class CounterReader {
     if (style == "s" || style == "qos") named = strings_[number];
     if (style == "qos" && named.starts_with("QoS ")) named.remove_prefix(4);
     if (style == "m") named = modules_[number];
-    return to_valid_utf8(named.empty() ? row.text(column) : named);
+    if (!named.empty()) return std::string(named);
+    return number == sqlite::kNull ? to_valid_utf8(row.text(column)) : std::to_string(number);
   }
 
   sqlite::Database& database_;

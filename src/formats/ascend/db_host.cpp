@@ -31,6 +31,14 @@ class Lists {
   std::vector<Entry> entries_;
 };
 
+// Some versions of torch_npu write each of these two columns in the other's place. Only types have letters.
+void add_inputs(std::string_view types, std::string_view shapes, JsonObjectWriter& object) {
+  if (std::ranges::any_of(shapes, [](unsigned char c) { return std::isalpha(c) != 0; }))
+    std::swap(types, shapes);
+  if (!types.empty()) object.add("Input type", types);
+  if (!shapes.empty()) object.add("Input Dims", shapes);
+}
+
 class HostReader {
  public:
   explicit HostReader(DbContext& context) : context_(context), draft_(context.draft) {}
@@ -97,18 +105,19 @@ class HostReader {
     const Lists<int64_t> real_ids(std::move(id_rows));
     const Lists<std::pair<int64_t, int64_t>> stacks = read_stacks();
 
-    ArgColumns args(context_.keep_args, {{"Sequence number", "sequenceNumber"},
-                                         {"Fwd thread id", "fwdThreadId"},
-                                         {"Input type", "inputDtypes", &context_.strings},
-                                         {"Input Dims", "inputShapes", &context_.strings}});
+    ArgColumns args(context_.keep_args,
+                    {{"Sequence number", "sequenceNumber"}, {"Fwd thread id", "fwdThreadId"}});
     sqlite::TrackCache tracks;
     std::vector<std::pair<int64_t, Row>> operators;
-    for (Scan row = args.scan(context_.database, "PYTORCH_API", {kStartColumn, kEndColumn, "name"},
-                              {"globalTid", "type", "connectionId", "callchainId"});
+    for (Scan row =
+             args.scan(context_.database, "PYTORCH_API", {kStartColumn, kEndColumn, "name"},
+                       {"globalTid", "type", "connectionId", "callchainId", "inputDtypes", "inputShapes"});
          row.next();) {
       const StringId name = context_.intern(row.integer(2));
       const auto [kind, category] = meaning_of(row.integer(4), name);
       JsonObjectWriter object = args.read(row);
+      if (context_.keep_args)
+        add_inputs(context_.strings[row.integer(7)], context_.strings[row.integer(8)], object);
       std::string stack;
       for (const auto& [id, frame] : stacks[row.integer(6)]) {
         stack.append(stack.empty() ? "" : ";\r\n").append(context_.strings[frame.second]);

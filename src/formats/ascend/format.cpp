@@ -35,7 +35,16 @@ Source source_in_run(const fs::path& file, Preference preference) {
                 .preference = preference,
                 .rank = stated_rank(layout)};
   source.path = source.files.front();
-  if (layout.is_laid_out) source.named_folder = layout.root;
+  const auto name = VendorName::of(source.path);
+  if (layout.is_laid_out && (name || preference < kPartialTimeline)) source.named_folder = layout.root;
+  if (!name) {
+    if (preference >= kPartialTimeline) source.member = file.filename();
+  } else if (name->family == "msprof" || name->family == "op_summary") {
+    source.member = layout.prof.value_or("").filename() / layout.device.value_or("").filename();
+    source.exported_at = name->suffix;
+  } else {
+    source.member = name->suffix;
+  }
   return source;
 }
 
@@ -70,12 +79,12 @@ std::optional<Source> claim_marker(const fs::path& file) {
   const InputError error(layout.root,
                          has_summaries ? "has no timeline, database or kernel table that can be read"
                                        : "holds raw Ascend data that has not been exported",
-                         "On a machine with CANN, run: " + command);
+                         fmt::format("On a machine with CANN{}{}", kBeforeCommand, command));
   return refusal(file, kNotExported, error, layout.root);
 }
 
 std::optional<Source> claim_database(const FileHead& head) {
-  const sqlite::Database database(head.path);
+  sqlite::Database database(head.path);
   if (!is_profile(database)) {
     if (!head.named_by_user || !database.has("StepTraceTime|ClusterStepTraceTime|CommAnalyzerTime"))
       return std::nullopt;
@@ -88,6 +97,7 @@ std::optional<Source> claim_database(const FileHead& head) {
   Source source =
       source_in_run(head.path, database.has("PYTORCH_API") ? kFrameworkDatabase : kMsprofDatabase);
   source.side_files.push_back(sqlite::write_ahead_log(head.path));
+  if (const auto rank = rank_in(database)) source.rank = rank;
   source.read = [path = head.path](const ReadOptions& options) {
     return single_draft(read_database(path, options));
   };
@@ -99,7 +109,8 @@ std::optional<Source> claim_database(const FileHead& head) {
 std::optional<Source> claim_timeline(const FileHead& head) {
   chrome::Header header;
   const auto name = VendorName::of(head.path);
-  if (!chrome::starts_like_trace(head.text, header) || header.contains("schemaVersion") ||
+  const bool is_slice = name && name->slice && name->extension == "json";  // A bad one is its run's problem.
+  if (!(chrome::starts_like_trace(head.text, header) || is_slice) || header.contains("schemaVersion") ||
       (!name && !Layout(head.path).is_laid_out)) {
     return std::nullopt;
   }
@@ -109,7 +120,9 @@ std::optional<Source> claim_timeline(const FileHead& head) {
   add_side_files(source, kernel_table_beside(head.path));
   add_side_files(source, memory_tables_beside(head.path));
   source.read = [files = source.files](const ReadOptions& options) {
-    return single_draft(chrome::read_trace(files, options));
+    Draft draft = chrome::read_trace(files, options);
+    check_slices(files, draft.problems);
+    return single_draft(std::move(draft));
   };
   return source;
 }

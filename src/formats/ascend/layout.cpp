@@ -81,6 +81,7 @@ Layout::Layout(const fs::path& file) : root(parent_of(file)) {
   const auto name = VendorName::of(file);
   if (folder.filename() == kMsprofOutput || is_collector_folder(folder)) {
     prof = parent_of(folder);
+    if (device_of_folder(folder)) device = folder;
   } else if (name && name->family == "msprof" && is_prof_folder(root)) {
     prof = root;
   }
@@ -101,6 +102,7 @@ Layout::Layout(const fs::path& file) : root(parent_of(file)) {
 }
 
 std::vector<fs::path> Layout::device_folders() const {
+  if (device) return {*device};
   std::vector<fs::path> folders = prof ? list_folder(*prof) : std::vector<fs::path>();
   std::erase_if(folders, [](const fs::path& folder) { return !device_of_folder(folder); });
   return folders;
@@ -132,29 +134,40 @@ std::vector<fs::path> parts_of(const fs::path& file) {
 
   const Layout layout(file);
   const bool only_own_suffix = !layout.is_laid_out && holds_several_runs(layout.root);
-  std::vector<fs::path> folders{file.parent_path()};
-  if (per_iteration && layout.prof) {
-    folders = layout.device_folders();
-    for (fs::path& folder : folders) folder /= parent_of(file).filename();
-  }
 
   // By slice, or by iteration. Names sort by time, so a later export replaces an earlier one.
   std::map<std::pair<int64_t, std::string>, std::pair<fs::path, std::string>> parts;
-  for (const fs::path& folder : folders) {
-    for (const auto& [path, name] : vendor_files(folder)) {
-      const bool is_alike = name.family == own->family && name.extension == own->extension &&
-                            contains(name.suffix, "_") == per_iteration && (per_iteration || name.slice);
-      if (is_alike && (!only_own_suffix || name.suffix == own->suffix)) {
-        parts[{name.slice.value_or(0), per_iteration ? name.suffix : ""}] = {path, name.suffix};
-      }
+  int exports = 0;
+  for (const auto& [path, name] : vendor_files(file.parent_path())) {
+    const bool is_alike = name.family == own->family && name.extension == own->extension &&
+                          contains(name.suffix, "_") == per_iteration && (per_iteration || name.slice);
+    if (is_alike && (!only_own_suffix || name.suffix == own->suffix)) {
+      parts[{name.slice.value_or(0), per_iteration ? name.suffix : ""}] = {path, name.suffix};
+      exports += name.slice == 0 ? 1 : 0;
     }
   }
   std::vector<fs::path> files;
   for (const auto& [key, part] : parts) {
     // An earlier export may have had more slices.
-    if (per_iteration || part.second >= parts.begin()->second.second) files.push_back(part.first);
+    if (per_iteration || exports < 2 || part.second >= parts.begin()->second.second)
+      files.push_back(part.first);
   }
   return files.empty() ? std::vector{file} : files;
+}
+
+void check_slices(std::span<const fs::path> parts, ProblemLog& problems) {
+  int64_t expected = 0;
+  for (const fs::path& part : parts) {
+    const auto name = VendorName::of(part);
+    if (!name || !name->slice) continue;
+    if (*name->slice > expected) {
+      problems.set_file(part);
+      problems.add(
+          problem_kind::kTruncated,
+          "the slice before this one is missing, so its time shows as idle; export or copy the run again");
+    }
+    expected = *name->slice + 1;
+  }
 }
 
 std::vector<fs::path> companion_table(const fs::path& file,

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
+#include "model/problem.h"
 
 // Where msprof and torch_npu put their files.
 namespace accelscope::ascend {
@@ -25,15 +27,16 @@ struct VendorName {
 struct Layout {
   explicit Layout(const fs::path& file);
 
-  fs::path root;                  // *_ascend_pt, else PROF_*, else the folder that holds the file
-  std::optional<fs::path> prof;   // the PROF folder, above the file or nested in the root
-  bool is_laid_out = false;       // as opposed to files that were copied somewhere
-  bool is_framework_run = false;  // made by torch_npu or MindSpore
+  fs::path root;                   // *_ascend_pt, else PROF_*, else the folder that holds the file
+  std::optional<fs::path> prof;    // the PROF folder, above the file or nested in the root
+  std::optional<fs::path> device;  // the device_N folder that holds the file
+  bool is_laid_out = false;        // as opposed to files that were copied somewhere
+  bool is_framework_run = false;   // made by torch_npu or MindSpore
 
   // The same for all files of one run.
   std::string run;
 
-  // The device_N folders of `prof`.
+  // The file's own device folder, else all those of `prof`.
   std::vector<fs::path> device_folders() const;
 };
 
@@ -46,6 +49,9 @@ std::optional<fs::path> find_numbered(const fs::path& folder, std::string_view s
 
 // The files to read together with this one: its other slices or iterations, from the latest export.
 std::vector<fs::path> parts_of(const fs::path& file);
+
+// Logs the slices that are missing between those that are there.
+void check_slices(std::span<const fs::path> parts, ProblemLog& problems);
 
 // The parts of the table of one of these families that was exported along with the file.
 std::vector<fs::path> companion_table(const fs::path& file, std::initializer_list<std::string_view> families);

@@ -177,7 +177,7 @@ std::optional<int64_t> stated_rank(const Layout& layout) {
 void apply_run_info(const fs::path& file, const ReadOptions& options, Draft& draft) {
   const Layout layout(file);
   draft.info.step_rule = StepRule::by_window;
-  if (const auto rank = stated_rank(layout)) draft.info.rank = rank;
+  if (!draft.info.rank) draft.info.rank = stated_rank(layout);
 
   for (const fs::path& folder : collector_folders(layout)) {
     read_collector_info(folder, options, draft);
@@ -193,6 +193,14 @@ void apply_run_info(const fs::path& file, const ReadOptions& options, Draft& dra
   JsonView(metadata).for_each_member(
       [&](std::string_view key, JsonView value) { read_metadata_entry(key, value, draft); });
   draft.problems.set_file(file);
+
+  const auto has_info = [](const fs::path& folder) { return find_numbered(folder, "info.json").has_value(); };
+  if (options.fix_device_clock && std::ranges::none_of(layout.device_folders(), has_info)) {
+    draft.problems.add(
+        problem_kind::kDeviceClock,
+        "nothing was rescaled: only device_N/info.json in the PROF folder records the timer's rate, "
+        "and there is none with this profile");
+  }
 }
 
 void read_metadata_entry(std::string_view key, JsonView value, Draft& draft) {

@@ -143,6 +143,7 @@ std::vector<KernelRow> read_kernel_rows(std::span<const fs::path> files, const R
                                         Draft& draft) {
   std::vector<KernelRow> rows;
   for (const fs::path& file : files) read_kernel_file(file, options, draft, rows);
+  check_slices(files, draft.problems);
   check_for_rounding(rows, draft);
   return rows;
 }

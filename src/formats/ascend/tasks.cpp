@@ -41,11 +41,9 @@ Kind non_kernel_kind(std::string_view name) {
 }
 
 bool looks_like_kernel(std::string_view name, std::string_view task_type) {
-  // A task with no operator is named after its type, and types are in capitals: EVENT_RECORD.
-  const bool is_type_name =
-      contains(name, "_") && std::ranges::none_of(name, [](char c) { return c >= 'a' && c <= 'z'; });
-  if (name.empty() || name == task_type || is_type_name || name.starts_with("hcom_") ||
-      is_one_of(name, {"Other", "N/A"})) {
+  // A task with no operator is named after its type.
+  if (name.empty() || name == task_type || is_one_of(name, {"Other", "N/A", "AI_CORE", "AI_CPU"}) ||
+      starts_with_any(name, {"hcom_", "KERNEL_", "MIX_AI", "FFTS_", "PROFILING_"})) {
     return false;
   }
   const std::string type = plain_name(task_type);
@@ -53,7 +51,10 @@ bool looks_like_kernel(std::string_view name, std::string_view task_type) {
                       {"aicore", "aivector", "aicpu", "aiv", "mixai", "kernel", "dsa", "dvpp", "simt"})) {
     return true;
   }
-  return is_one_of(type, {"", "other", "unknown"}) && non_kernel_kind(name) == Kind::task;
+  // On 910A every type is "Other", and only capitals set EVENT_RECORD and its like apart.
+  const bool is_type_name =
+      contains(name, "_") && std::ranges::none_of(name, [](char c) { return c >= 'a' && c <= 'z'; });
+  return is_one_of(type, {"", "other", "unknown"}) && !is_type_name && non_kernel_kind(name) == Kind::task;
 }
 
 }  // namespace accelscope::ascend

@@ -126,10 +126,7 @@ class Classifier {
     // twice.
     std::erase_if(unmatched,
                   [&](const KernelRow& row) { return row.is_collective && has_collectives(candidates); });
-    for (const Candidate& candidate : candidates) {
-      SliceDraft& slice = draft_.slices[candidate.row];
-      if (table_is_whole && slice.kind == Kind::compute && !listed[candidate.row]) slice.kind = Kind::task;
-    }
+    if (table_is_whole) demote_unlisted(rows, listed);
     return unmatched;
   }
 
@@ -142,6 +139,27 @@ class Classifier {
 
     auto operator<=>(const Candidate&) const = default;
   };
+
+  // Only where the table has rows can a missing row mean "no kernel": it may have lost its start or its end.
+  void demote_unlisted(const std::vector<KernelRow>& rows, const std::vector<bool>& listed) {
+    int64_t first = INT64_MAX;
+    int64_t last = INT64_MIN;
+    for (const KernelRow& row : rows) {
+      first = std::min(first, row.ts);
+      last = std::max(last, row.ts + row.dur);
+    }
+    for (Row row = 0; row < listed.size(); ++row) {
+      SliceDraft& slice = draft_.slices[row];
+      if (slice.kind != Kind::compute || listed[row] || roles_[slice.track] != Role::stream) continue;
+      if (slice.ts < last && slice.ts + slice.dur > first) {
+        slice.kind = Kind::task;
+      } else {
+        draft_.problems.add(
+            problem_kind::kTruncated,
+            "the timeline has a kernel outside the time that this table covers; it is counted");
+      }
+    }
+  }
 
   static bool has_collectives(const std::vector<Candidate>& sorted) {
     return !sorted.empty() && sorted.back().is_collective;

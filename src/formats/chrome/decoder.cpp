@@ -9,8 +9,37 @@
 namespace accelscope::chrome {
 namespace {
 
+// The value of up to eight digits of padded text, all converted at once. Sets `invalid` if one is no digit.
+uint64_t eight_digits(const char* text, size_t count, uint64_t& invalid) {
+  constexpr uint64_t kEachByte = 0x0101010101010101;
+  if (count == 0) return 0;
+  uint64_t word = 0;
+  std::memcpy(&word, text, sizeof word);
+  word = (word ^ ('0' * kEachByte)) << (8 * (8 - count));
+  invalid |= (word | (word + (0x76 * kEachByte))) & (0x80 * kEachByte);
+  word = ((word * 10) + (word >> 8U)) & 0x00ff00ff00ff00ff;
+  word = ((word * 100) + (word >> 16U)) & 0x0000ffff0000ffff;
+  return ((word * 10000) + (word >> 32U)) & 0xffffffff;
+}
+
+// Nearly every time is whole microseconds or has three decimals. Returns -1 for any other.
+int64_t usual_time(std::string_view padded) {
+  const bool has_decimals = padded.size() > 4 && padded[padded.size() - 4] == '.';
+  const size_t whole = padded.size() - (has_decimals ? 4 : 0);
+  if (whole == 0 || whole > 16) return -1;
+  const size_t high = whole > 8 ? whole - 8 : 0;
+  uint64_t invalid = 0;
+  const uint64_t micros = (eight_digits(padded.data(), high, invalid) * 100'000'000) +
+                          eight_digits(padded.data() + high, whole - high, invalid);
+  const uint64_t ns =
+      (micros * 1000) + (has_decimals ? eight_digits(padded.data() + whole + 1, 3, invalid) : 0);
+  return invalid == 0 && ns <= limit::kTimeNs ? static_cast<int64_t>(ns) : -1;
+}
+
 std::optional<int64_t> time_of(JsonView json) {
-  const auto ns = parse_micros_as_ns(json.unquoted());
+  const std::string_view text = json.unquoted();
+  if (const int64_t usual = usual_time(text); usual >= 0) return usual;
+  const auto ns = parse_micros_as_ns(text);
   return ns && is_valid_time(*ns) ? ns : std::nullopt;
 }
 
@@ -120,10 +149,7 @@ void EventDecoder::decode_event(const EventCursor& event) {
     add_metadata(event);
     return;
   }
-  const Category category = categories_.get(event[Field::cat].raw(), [&] {
-    const std::string text = event[Field::cat].text();
-    return Category{sink_.string(text), meaning_of(text)};
-  });
+  const Category category = category_of(event[Field::cat]);
   if (category.meaning.repeats_launches && (phase == 's' || phase == 'f')) return;
 
   if (const auto ts = time_of(event[Field::ts])) {
@@ -176,9 +202,9 @@ void EventDecoder::add_instant(const EventCursor& event, const Category& categor
   const std::string_view scope = event[Field::scope].unquoted();
   uint32_t track = 0;
   if (scope == "g") {
-    track = track_of(JsonView("\"Global\""), JsonView("\"Marks\""), kHost);
+    track = track_of_any(JsonView("\"Global\""), JsonView("\"Marks\""), kHost);
   } else if (scope == "p") {
-    track = track_of(event[Field::pid], JsonView("\"Marks\""), kHost);
+    track = track_of_any(event[Field::pid], JsonView("\"Marks\""), kHost);
   } else {
     track = track_of(event, category);
   }
@@ -325,6 +351,23 @@ uint32_t EventDecoder::track_of(const EventCursor& event, const Category& catego
 }
 
 uint32_t EventDecoder::track_of(JsonView pid, JsonView tid, int32_t device) {
+  const auto ask = [&] { return track_of_any(pid, tid, device); };
+  if (pid.raw().size() > 16 || tid.raw().size() > 16) return ask();
+  return short_tracks_.get({word_at(pid.raw(), 0), word_at(pid.raw(), 8), word_at(tid.raw(), 0),
+                            word_at(tid.raw(), 8), static_cast<uint64_t>(device)},
+                           ask);
+}
+
+EventDecoder::Category EventDecoder::category_of(JsonView json) {
+  const std::string_view raw = json.raw();
+  const auto ask = [&] {
+    return categories_.get(raw, [&] { return Category{sink_.string(json.text()), meaning_of(json.text())}; });
+  };
+  return raw.size() > 24 ? ask()
+                         : short_categories_.get({word_at(raw, 0), word_at(raw, 8), word_at(raw, 16)}, ask);
+}
+
+uint32_t EventDecoder::track_of_any(JsonView pid, JsonView tid, int32_t device) {
   key_.clear();
   key_.append(pid.raw());
   key_.push_back('\0');

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "formats/chrome/kineto.h"
+#include "formats/chrome/memo.h"
 #include "formats/chrome/tokens.h"
 #include "formats/chrome/trace.h"
 
@@ -52,26 +53,6 @@ class TraceSink {
   std::map<SeriesKey, uint32_t> series_;
 };
 
-// One thread's memory of what the sink said about a text, so that it seldom has to take the lock.
-template <class Answer>
-class Memo {
- public:
-  template <class Ask>
-  Answer get(std::string_view text, Ask ask) {
-    constexpr size_t kMostTexts = 1 << 16;
-    if (answers_.size() > kMostTexts) *this = {};
-    const StringId id = texts_.intern(text);
-    if (id >= answers_.size()) answers_.resize(id + 1);
-    std::optional<Answer>& answer = answers_[id];
-    if (!answer) answer = ask();
-    return *answer;
-  }
-
- private:
-  StringPool texts_;
-  std::vector<std::optional<Answer>> answers_;
-};
-
 // Turns well-formed events into rows. Each thread has its own.
 class EventDecoder {
  public:
@@ -105,6 +86,8 @@ class EventDecoder {
   ArgsId args_of(const EventCursor& event);
   uint32_t track_of(const EventCursor& event, const Category& category);
   uint32_t track_of(JsonView pid, JsonView tid, int32_t device);
+  uint32_t track_of_any(JsonView pid, JsonView tid, int32_t device);  // The text need not be padded.
+  Category category_of(JsonView json);
 
   TraceSink& sink_;
   bool keep_args_;
@@ -112,6 +95,8 @@ class EventDecoder {
   Memo<StringId> strings_;
   Memo<Category> categories_;
   Memo<uint32_t> tracks_;
+  ShortMemo<Category, 3> short_categories_;
+  ShortMemo<uint32_t, 5> short_tracks_;
   Memo<uint32_t> series_;
   Buffer<char> key_;
   Batch* batch_ = nullptr;

@@ -26,7 +26,14 @@ Draft read_trace(std::span<const fs::path> files, const ReadOptions& options) {
   trace.path = files.front();
   trace.draft.info.format = "Chrome trace";
   TraceSink sink(trace);
-  for (const fs::path& file : files) read_events(file, options, sink, trace.header);
+  for (const fs::path& file : files) {
+    try {
+      read_events(file, options, sink, trace.header);
+    } catch (const InputError& error) {
+      if (files.size() == 1) throw;
+      trace.draft.problems.add_failure(file, error);
+    }
+  }
 
   const log::Stage stage("interpret events");
   trace.draft.problems.set_file(trace.path);

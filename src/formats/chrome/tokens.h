@@ -88,11 +88,12 @@ class EventCursor {
 
   // `key` points after the opening quote, and the literal ends with the closing one.
   template <size_t kSize>
-  static bool is(const char* key, const char (&literal)[kSize]) {  // NOLINT(modernize-avoid-c-arrays)
+  [[gnu::always_inline]] static bool is(const char* key,
+                                        const char (&literal)[kSize]) {  // NOLINT(modernize-avoid-c-arrays)
     return std::memcmp(key, literal, kSize - 1) == 0;
   }
 
-  static Field event_field(const char* key) {
+  [[gnu::always_inline]] static Field event_field(const char* key) {
     if (is(key, "ph\"")) return Field::ph;
     if (is(key, "cat\"")) return Field::cat;
     if (is(key, "name\"")) return Field::name;
@@ -110,7 +111,7 @@ class EventCursor {
     return is(key, "flow_out\"") ? Field::flow_out : Field::ignored;
   }
 
-  static Field args_field(const char* key) {
+  [[gnu::always_inline]] static Field args_field(const char* key) {
     if (is(key, "correlation\"") || is(key, "correlation_id\"")) return Field::correlation;
     if (is(key, "device\"")) return Field::device;
     if (is(key, "stream\"")) return Field::stream;

@@ -17,6 +17,17 @@ std::optional<int32_t> device_of(std::string_view process) {
   return to_device(parse_integer(parts[2]).value_or(0));
 }
 
+Kind work_kind(std::string_view name) {
+  if (starts_with_any(name, {"Memcpy", "Memset"})) return Kind::copy;
+  if (name.starts_with('%')) name.remove_prefix(1);
+  // Loops and branches enclose the ops that do the work.
+  if (is_one_of(split(split(name, ' ').front(), '.').front(), {"while", "conditional", "call"}))
+    return Kind::derived;
+  const bool is_collective =
+      starts_with_any(name, {"all-reduce", "all-gather", "all-to-all", "reduce-scatter", "collective-"});
+  return is_collective ? Kind::communication : Kind::compute;
+}
+
 }  // namespace
 
 bool is_xla(const Trace& trace) {
@@ -48,8 +59,12 @@ void interpret_xla(Trace& trace, const ReadOptions& /*options*/) {
       if (name.starts_with('$')) slice.kind = Kind::python;
     } else if (!holds_work[slice.track]) {
       slice.kind = Kind::derived;
+      const TrackDraft& track = draft.tracks[slice.track];
+      if (const auto step = track.name == "Steps" ? parse_integer(split(name, ' ').back()) : std::nullopt) {
+        draft.steps.push_back({*step, slice.ts, slice.ts + slice.dur, track.device});
+      }
     } else {
-      slice.kind = starts_with_any(name, {"Memcpy", "Memset"}) ? Kind::copy : Kind::compute;
+      slice.kind = work_kind(name);
     }
   }
   for (const Correlation& correlation : draft.correlations) {

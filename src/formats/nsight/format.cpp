@@ -37,7 +37,7 @@ void read_identity(Context& context) {
 
 std::vector<Draft> read_export(const fs::path& path, const ReadOptions& options) {
   const log::Stage stage("read " + path.string());
-  sqlite::Database database(path, options.progress);
+  sqlite::Database database(path, options);
   Context context(path, database, options.keep_args);
   read_device_tables(context);
   read_host_tables(context);
@@ -66,10 +66,11 @@ std::optional<Source> claim(const FileHead& head) {
       is_one_of(path.extension().native(), {".nsys-rep", ".qdrep"})) {
     if (!sqlite::is_database(head)) {
       const auto refuse = [path](const ReadOptions&) -> std::vector<Draft> {
-        throw InputError(path, "is in Nsight Systems' own format, which is closed",
-                         fmt::format("Convert it with: nsys export --type sqlite --output {} {}",
-                                     shell_word(fs::path(path).replace_extension(".sqlite").native()),
-                                     shell_word(path.native())));
+        throw InputError(
+            path, "is in Nsight Systems' own format, which is closed",
+            fmt::format("To convert it{}nsys export --type sqlite --output {} {}", kBeforeCommand,
+                        shell_word(fs::path(path).replace_extension(".sqlite").native()),
+                        shell_word(path.native())));
       };
       return Source{.path = path, .run = run_of(path), .preference = -1, .read = refuse};
     }

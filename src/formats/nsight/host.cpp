@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/decimal.h"
+#include "base/json_repair.h"
 #include "base/text.h"
 #include "formats/nsight/context.h"
 
@@ -28,6 +29,8 @@ std::string_view split_nvtx_text(std::string_view text, JsonObjectWriter* object
     const std::string_view value = text.substr(0, end).substr(std::min(end, at + mark.size()));
     if (const auto number = parse_integer(value)) {
       object->add(key, *number);
+    } else if (const auto list = key == "sizes" ? repair_json(value) : std::nullopt) {
+      object->add_raw(key, *list);
     } else {
       object->add(key, value);
     }

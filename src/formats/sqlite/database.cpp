@@ -3,9 +3,7 @@
 #include <fmt/core.h>
 
 #include <cctype>
-#include <cmath>
 
-#include "base/decimal.h"
 #include "base/text.h"
 
 namespace accelscope::sqlite {
@@ -22,46 +20,19 @@ std::string immutable_uri(const fs::path& path) {
 
 std::string identifier(std::string_view name) { return '"' + replace_all(name, "\"", "\"\"") + '"'; }
 
-}  // namespace
-
-bool Scan::next() {
-  if (!statement_) return false;
-  const int status = sqlite3_step(statement_.get());
-  constexpr uint64_t kRowsPerReport = 1 << 14;
-  if (status != SQLITE_ROW || ++rows_ % kRowsPerReport == 0) database_->report_progress();
-  if (status == SQLITE_ROW) return true;
-  if (status != SQLITE_DONE) database_->log_failure(table_);
-  statement_.reset();
-  return false;
-}
-
-bool Scan::is_zero(sqlite3_value* value) {
-  const int type = sqlite3_value_numeric_type(value);
-  return type == SQLITE_INTEGER || type == SQLITE_FLOAT;
-}
-
-double Scan::real(int column) const {
-  const int type = sqlite3_column_type(statement_.get(), column);
-  if (type == SQLITE_INTEGER || type == SQLITE_FLOAT) return sqlite3_column_double(statement_.get(), column);
-  return parse_finite(text(column)).value_or(NAN);
-}
-
-std::string_view Scan::text(int column) const {
-  const auto* bytes = reinterpret_cast<const char*>(sqlite3_column_text(statement_.get(), column));
-  return {bytes, static_cast<size_t>(sqlite3_column_bytes(statement_.get(), column))};
-}
-
-Value Scan::value(int column) const {
-  switch (sqlite3_column_type(statement_.get(), column)) {
-    case SQLITE_NULL: return {};
-    case SQLITE_INTEGER: return integer(column);
-    case SQLITE_FLOAT: return real(column);
-    default: return to_valid_utf8(text(column));
+void keep_row(sqlite3_context* context, int count, sqlite3_value** values) noexcept {
+  try {
+    RowBatch& batch = **static_cast<RowBatch**>(sqlite3_user_data(context));
+    sqlite3_result_int(context, batch.add_row({values, static_cast<size_t>(count)}) ? 1 : 0);
+  } catch (const std::exception&) {
+    sqlite3_result_error_nomem(context);
   }
 }
 
-Database::Database(const fs::path& path, Progress* progress)
-    : progress_(progress), bytes_unreported_(size_on_disk(path)) {
+}  // namespace
+
+Database::Database(const fs::path& path, const ReadOptions& options)
+    : read_ahead_(options.threads > 1), progress_(options.progress), bytes_unreported_(size_on_disk(path)) {
   problems_.set_file(path);
   std::string target = immutable_uri(path);
   int mode = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI;
@@ -78,19 +49,22 @@ Database::Database(const fs::path& path, Progress* progress)
   if (status == SQLITE_OK) {
     // Despite its name this writes nothing; it lets SQLite read a file that is shorter than its header says.
     sqlite3_db_config(connection, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, nullptr);
-    for (Scan row = prepare("sqlite_master", "SELECT name FROM sqlite_master WHERE type = 'table'");
-         row.next();) {
-      tables_.emplace(row.text(0));
+    sqlite3_create_function(connection, "keep_row", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY,
+                            static_cast<void*>(&filling_), keep_row, nullptr, nullptr);
+    for (Scan row = select("sqlite_master", {"type", "name"}, "sqlite_master"); row.next();) {
+      if (row.text(0) == "table") tables_.emplace(row.text(1));
     }
   }
   if (status != SQLITE_OK || (tables_.empty() && !problems_.sorted().empty())) {
     throw InputError(path, "is a SQLite database that is damaged or cut off", "Copy or export it again.");
   }
   uint64_t pages = 0;
-  for (Scan row = prepare("", "PRAGMA page_size"); row.next();)
+  for (Scan row = select("sqlite_master", {"page_size"}, "pragma_page_size"); row.next();) {
     page_bytes_ = static_cast<uint64_t>(row.integer(0));
-  for (Scan row = prepare("", "PRAGMA page_count"); row.next();)
+  }
+  for (Scan row = select("sqlite_master", {"page_count"}, "pragma_page_count"); row.next();) {
     pages = static_cast<uint64_t>(row.integer(0));
+  }
   if (!copy_ && pages * page_bytes_ > size_on_disk(path)) {
     problems_.add(problem_kind::kTruncated, "the database is cut off; the rows that can be reached are kept",
                   static_cast<int64_t>(size_on_disk(path)));
@@ -106,10 +80,10 @@ std::string Database::resolve(std::string_view table) const {
 
 Scan Database::scan(std::string_view table_choices, const Columns& required, const Columns& optional) {
   const std::string table = resolve(table_choices);
-  if (table.empty()) return {*this, table, nullptr};
+  if (table.empty()) return {};
   std::set<std::string> present;
-  for (Scan row = prepare(table, fmt::format("PRAGMA table_info({})", identifier(table))); row.next();) {
-    present.insert(lower(row.text(1)));
+  for (Scan row = select(table, {"name"}, fmt::format("pragma_table_info('{}')", table)); row.next();) {
+    present.insert(lower(row.text(0)));
   }
   const auto expression = [&](std::string_view choices) -> std::string {
     for (const std::string_view name : split(choices, '|')) {
@@ -125,25 +99,50 @@ Scan Database::scan(std::string_view table_choices, const Columns& required, con
     problems_.add(
         problem_kind::kUnreadableInput,
         fmt::format("table {} has no column {}, so its rows are left out", table, split(column, '|')[0]));
-    return {*this, table, nullptr};
+    return {};
   }
   for (const std::string& column : optional) selected.push_back(expression(column));
-  return prepare(table,
-                 fmt::format("SELECT {} FROM {} NOT INDEXED", join(selected, ", "), identifier(table)));
+  return select(table, selected, identifier(table) + " NOT INDEXED");
 }
 
-Scan Database::prepare(std::string table, const std::string& sql) {
-  sqlite3_stmt* statement = nullptr;
-  if (sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr) != SQLITE_OK)
-    log_failure(table);
-  return {*this, std::move(table), statement};
+// Rows leave through a function in the WHERE clause, which is true when a batch is full. That spares SQLite
+// a return from sqlite3_step for each row and a checked call for each column.
+Scan Database::select(const std::string& table, const Columns& expressions, const std::string& from) {
+  const std::string sql = fmt::format("SELECT 1 FROM {} WHERE keep_row({})", from, join(expressions, ", "));
+  std::unique_lock lock(mutex_);
+  sqlite3_stmt* prepared = nullptr;
+  if (sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &prepared, nullptr) != SQLITE_OK) {
+    log_failure(table, sqlite3_errmsg(connection_.get()));
+    return {};
+  }
+  lock.unlock();
+  const std::shared_ptr<sqlite3_stmt> statement(prepared, [this](sqlite3_stmt* finished) {
+    const std::scoped_lock finalizing(mutex_);
+    sqlite3_finalize(finished);
+  });
+  return Scan({.fill = [this, statement](RowBatch& batch) { fill(statement.get(), batch); },
+               .on_arrival =
+                   [this, table](const RowBatch& batch) {
+                     if (!batch.failure.empty()) log_failure(table, batch.failure);
+                   },
+               .columns = expressions.size(),
+               .read_ahead = read_ahead_});
 }
 
-void Database::log_failure(std::string_view table) {
-  if (sqlite3_errcode(connection_.get()) == SQLITE_NOMEM) throw std::bad_alloc();
+void Database::fill(sqlite3_stmt* statement, RowBatch& batch) {
+  const std::scoped_lock lock(mutex_);
+  filling_ = &batch;
+  const int status = sqlite3_step(statement);
+  if (status == SQLITE_NOMEM) throw std::bad_alloc();
+  batch.is_last = status != SQLITE_ROW;
+  if (batch.is_last && status != SQLITE_DONE) batch.failure = sqlite3_errmsg(connection_.get());
+  report_progress();
+}
+
+void Database::log_failure(std::string_view table, std::string_view why) {
   problems_.add(problem_kind::kTruncated,
                 fmt::format("table {} cannot be read to its end ({}); the rows before the damage are kept",
-                            table, sqlite3_errmsg(connection_.get())));
+                            table, why));
 }
 
 void Database::report_progress() {

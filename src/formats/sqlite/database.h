@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -11,61 +12,21 @@
 
 #include "base/file.h"
 #include "formats/format.h"
+#include "formats/sqlite/scan.h"
 #include "model/problem.h"
-#include "model/value.h"
 
 namespace accelscope::sqlite {
-
-// What integer() gives for NULL. No valid time or id has this value.
-constexpr int64_t kNull = INT64_MIN;
 
 // Column names. "a|b" stands for whichever of the two the table has.
 using Columns = std::vector<std::string>;
 
-class Database;
-
-// The rows of one table, in storage order.
-class Scan {
- public:
-  bool next();
-
-  int64_t integer(int column) const {
-    sqlite3_value* value = sqlite3_column_value(statement_.get(), column);
-    const int64_t number = sqlite3_value_int64(value);
-    return number != 0 || is_zero(value) ? number : kNull;
-  }
-
-  int64_t integer_or(int column, int64_t fallback) const {
-    const int64_t number = integer(column);
-    return number == kNull ? fallback : number;
-  }
-
-  bool is_null(int column) const { return sqlite3_column_type(statement_.get(), column) == SQLITE_NULL; }
-  double real(int column) const;  // NaN unless it is a number
-  std::string_view text(int column) const;
-  Value value(int column) const;
-
- private:
-  friend class Database;
-  Scan(Database& database, std::string table, sqlite3_stmt* statement)
-      : database_(&database), table_(std::move(table)), statement_(statement, sqlite3_finalize) {}
-
-  static bool is_zero(sqlite3_value* value);
-
-  Database* database_;
-  std::string table_;
-  std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> statement_;
-  uint64_t rows_ = 0;
-};
-
 // A vendor's database, opened so that nothing is written to it or beside it.
 class Database {
  public:
-  explicit Database(const fs::path& path, Progress* progress = nullptr);
+  explicit Database(const fs::path& path, const ReadOptions& options = {});
 
   // `table` can be "a|b" too.
   bool has(std::string_view table) const { return !resolve(table).empty(); }
-  const std::set<std::string>& tables() const { return tables_; }
 
   // The required columns, then the optional ones, which read as NULL where the table lacks them.
   // A missing table has no rows. One that lacks a required column has none either, and that is a problem.
@@ -75,16 +36,19 @@ class Database {
   const ProblemLog& problems() const { return problems_; }
 
  private:
-  friend class Scan;
   std::string resolve(std::string_view table) const;
-  Scan prepare(std::string table, const std::string& sql);
-  void log_failure(std::string_view table);
+  Scan select(const std::string& table, const Columns& expressions, const std::string& from);
+  void fill(sqlite3_stmt* statement, RowBatch& batch);
+  void log_failure(std::string_view table, std::string_view why);
   void report_progress();
 
   std::optional<TemporaryFolder> copy_;
   std::unique_ptr<sqlite3, decltype(&sqlite3_close)> connection_{nullptr, sqlite3_close};
   std::set<std::string> tables_;
   ProblemLog problems_;
+  std::mutex mutex_;  // for the connection and `filling_`
+  RowBatch* filling_ = nullptr;
+  bool read_ahead_;
   Progress* progress_;
   uint64_t bytes_unreported_;
   uint64_t page_bytes_ = 0;

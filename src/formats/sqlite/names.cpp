@@ -21,7 +21,7 @@ Scan ArgColumns::scan(Database& database, std::string_view table, const Columns&
   return database.scan(table, required, optional);
 }
 
-JsonObjectWriter ArgColumns::read(const Scan& row) const {
+JsonObjectWriter ArgColumns::read_all(const Scan& row) const {
   JsonObjectWriter object;
   int column = first_;
   for (const Arg& arg : args_) {

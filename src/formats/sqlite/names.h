@@ -73,9 +73,11 @@ class ArgColumns {
   Scan scan(Database& database, std::string_view table, const Columns& required, Columns optional = {});
 
   // Leaves out NULL and the vendors' values for "none".
-  JsonObjectWriter read(const Scan& row) const;
+  JsonObjectWriter read(const Scan& row) const { return args_.empty() ? JsonObjectWriter() : read_all(row); }
 
  private:
+  JsonObjectWriter read_all(const Scan& row) const;
+
   std::vector<Arg> args_;
   int first_ = 0;
 };
