@@ -69,6 +69,18 @@ install(TARGETS accelscope)
 add_executable(make-example examples/make_example.cpp)
 target_link_libraries(make-example PRIVATE fmt::fmt)
 
+add_executable(baseline EXCLUDE_FROM_ALL bench/baseline.cpp)
+target_link_libraries(baseline PRIVATE simdjson::simdjson PkgConfig::CORE_LIBS)
+
+# Without libFuzzer this cannot be linked; it is declared all the same, so that it is linted.
+if(ACCELSCOPE_SANITIZE MATCHES fuzzer)
+  add_executable(fuzzer fuzz/fuzzer.cpp)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(fuzzer OBJECT EXCLUDE_FROM_ALL fuzz/fuzzer.cpp)
+endif()
+target_link_libraries(fuzzer PRIVATE accelscope_core)
+
 if(ACCELSCOPE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -2,12 +2,14 @@
 BUILD ?= build
 WERROR ?= OFF
 JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 120
+comma := ,
 
 # $(call build,FOLDER,CMAKE_OPTIONS,TARGETS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DACCELSCOPE_WERROR=$(WERROR) $(2) >/dev/null && \
         cmake --build $(1) -j $(JOBS) --target $(3)
 
-.PHONY: all demo test lint format docs bench clean
+.PHONY: all demo test test-sanitized fuzz lint format docs bench clean
 
 all:
 	@scripts/install-packages build
@@ -24,6 +26,20 @@ test:
 	@$(call build,$(BUILD),-DACCELSCOPE_TESTS=ON,all)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
 
+# TSan cannot place its shadow memory on kernels that randomise addresses widely, hence setarch.
+test-sanitized:
+	@scripts/install-packages build test
+	@$(call build,$(BUILD)-asan,-DACCELSCOPE_TESTS=ON -DACCELSCOPE_SANITIZE=address$(comma)undefined,all)
+	ctest --test-dir $(BUILD)-asan -j $(JOBS) --output-on-failure
+	@$(call build,$(BUILD)-tsan,-DACCELSCOPE_TESTS=ON -DACCELSCOPE_SANITIZE=thread,all)
+	setarch -R ctest --test-dir $(BUILD)-tsan -j $(JOBS) --output-on-failure -R Parallel
+
+fuzz:
+	@scripts/install-packages build fuzz
+	@$(call build,$(BUILD)-fuzz,-DCMAKE_CXX_COMPILER=clang++-19 \
+	  -DACCELSCOPE_SANITIZE=fuzzer-no-link$(comma)address$(comma)undefined,fuzzer)
+	fuzz/run $(BUILD)-fuzz $(FUZZ_SECONDS) $(FUZZ)
+
 lint:
 	@scripts/install-packages build test lint
 	@$(call build,$(BUILD),-DACCELSCOPE_TESTS=ON,build.ninja)
@@ -37,8 +53,9 @@ docs: all
 	scripts/table-reference $(BUILD)/accelscope > docs/tables.md
 
 bench: all
-	@$(call build,$(BUILD),,benchmark)
-	$(BUILD)/benchmark $(BUILD)/accelscope $(BENCH)
+	@scripts/install-packages bench
+	@$(call build,$(BUILD),,baseline)
+	bench/run $(BUILD) $(BENCH)
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-*

@@ -1,0 +1,113 @@
+// libFuzzer targets for the parsers that this project wrote. FUZZ_TARGET chooses one; fuzz/run tries each.
+#include <cstdlib>
+#include <fstream>
+#include <map>
+#include <sstream>
+
+#include "analysis/short_name.h"
+#include "analysis/tables.h"
+#include "base/decimal.h"
+#include "base/file.h"
+#include "base/json_repair.h"
+#include "base/json_text.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "load/load.h"
+#include "load/ranks.h"
+#include "output/escape.h"
+#include "output/report_page.h"
+#include "output/rows.h"
+
+namespace accelscope {
+namespace {
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+fs::path put(const std::string& name, std::string_view content) {
+  static const TemporaryFolder kFolder;
+  const fs::path path = kFolder.path() / name;
+  fs::create_directories(path.parent_path());
+  std::ofstream(path, std::ios::binary) << content;
+  return path;
+}
+
+// Everything that can be said about the input, or why it is refused.
+std::string describe_input(const fs::path& path, size_t chunk_bytes) {
+  std::ostringstream out;
+  try {
+    const Profile profile = load_profile(
+        {&path, 1}, {.read = {.keep_args = true, .fix_device_clock = true, .chunk_bytes = chunk_bytes}});
+    const Report report = make_report(profile);
+    write_text(report_page(report, 3), {}, out);
+    for (const ReportTable& table : report_tables())
+      write_table(table.make(report), *make_row_writer(OutputFormat::json, out));
+    make_report(profile, {.steps = NumberSet::of({1}), .from = TimeBound{1000, false}});
+    for (const auto& [origin, partition] : profile.members) {
+      out << partition.info.fingerprint << ' ' << partition.flows.size();
+      ArgsReader reader(partition.args);
+      for (Row row = 0; row < partition.slices.size(); ++row) {
+        for (const Arg& arg : partition.args_of(row, reader)) out << arg.key << arg.value.index();
+      }
+    }
+  } catch (const Error& error) {
+    out << error.what();
+  }
+  return out.str();
+}
+
+void fuzz_trace(std::string_view data) {
+  const fs::path path = put("trace.json", data);
+  require(describe_input(path, 1 << 16) == describe_input(path, 40 + (data.size() % 300)));
+}
+
+void fuzz_table(std::string_view data) { describe_input(put("table.csv", data), 1 << 16); }
+
+// The small files of an Ascend run, separated by form feeds.
+void fuzz_layout(std::string_view data) {
+  std::vector<std::string_view> parts = split(data, '\f');
+  parts.resize(6);
+  const std::string device = "run_ascend_pt/PROF/device_0/";
+  put(device + "info.json.0", parts[0]);
+  put(device + "start_info.0", parts[1]);
+  put(device + "host_start.log.0", parts[2]);
+  put("run_ascend_pt/profiler_metadata.json", parts[3]);
+  put("run_ascend_pt/ASCEND_PROFILER_OUTPUT/memory_record.csv", parts[4]);
+  describe_input(put("run_ascend_pt/ASCEND_PROFILER_OUTPUT/trace_view.json", parts[5]), 1 << 16);
+}
+
+void fuzz_text(std::string_view data) {
+  parse_micros_as_ns(data);
+  parse_duration(data);
+  parse_bytes(data);
+  NumberSet::parse(data);
+  short_name(data);
+  const fs::path name = std::string(data);
+  ranks_in_names({&name, 1});
+  require(is_utf8(for_terminal(data)) && is_utf8(for_csv(data)) && is_utf8(for_markdown(data)));
+  require(display_width(elide(for_terminal(data), 12)) <= 12);
+
+  std::string quoted;
+  append_json_string(quoted, data);
+  require(JsonView(quoted).text() == to_valid_utf8(data));
+  try {
+    if (const auto json = repair_json(data)) require(repair_json(*json + " ") == json);
+  } catch (const LimitError&) {
+    require(data.size() > limit::kNestingDepth);
+  }
+}
+
+}  // namespace
+}  // namespace accelscope
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace accelscope;
+  static const auto kTarget = std::map<std::string_view, void (*)(std::string_view)>{
+      {"trace", fuzz_trace},
+      {"table", fuzz_table},
+      {"layout", fuzz_layout},
+      {"text", fuzz_text}}.at(environment("FUZZ_TARGET"));
+  kTarget({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
