@@ -27,7 +27,7 @@ void require(bool holds) {
 
 fs::path put(const std::string& name, std::string_view content) {
   static const TemporaryFolder kFolder;
-  const fs::path path = kFolder.path() / name;
+  fs::path path = kFolder.path() / name;
   fs::create_directories(path.parent_path());
   std::ofstream(path, std::ios::binary) << content;
   return path;

@@ -59,15 +59,36 @@ BreakdownSets::BreakdownSets(std::span<const Work> sorted_work) {
   if (span_without_copies) free = IntervalSet::of(*span_without_copies).minus(kernels);
 }
 
-Breakdown BreakdownSets::lengths() const {
-  Breakdown result{.compute = compute.length(),
-                   .communication = communication.length(),
-                   .exposed_communication = exposed_communication.length(),
-                   .exposed_copy = exposed_copy.length(),
-                   .idle = idle.length(),
-                   .free = free.length()};
-  result.span = result.compute + result.exposed_communication + result.exposed_copy + result.idle;
-  return result;
+Breakdown measure(std::span<const Work> sorted_work) {
+  struct Union {
+    int64_t length = 0;
+    int64_t start = INT64_MAX;
+    int64_t end = INT64_MIN;
+
+    void add(Interval time) {
+      if (time.end > end) length += time.end - std::max(time.start, end);
+      start = std::min(start, time.start);
+      end = std::max(end, time.end);
+    }
+    int64_t span() const { return start <= end ? end - start : 0; }
+  };
+  Union compute;
+  Union communication;
+  Union kernels;
+  Union all;
+  for (const Work& work : sorted_work) {
+    all.add(work.time);
+    if (work.kind == Kind::copy) continue;
+    kernels.add(work.time);
+    (work.kind == Kind::compute ? compute : communication).add(work.time);
+  }
+  return {.span = all.span(),
+          .compute = compute.length,
+          .communication = communication.length,
+          .exposed_communication = kernels.length - compute.length,
+          .exposed_copy = all.length - kernels.length,
+          .idle = all.span() - all.length,
+          .free = kernels.span() - kernels.length};
 }
 
 }  // namespace accelscope

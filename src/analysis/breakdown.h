@@ -39,11 +39,11 @@ struct Breakdown {
   bool operator==(const Breakdown&) const = default;
 };
 
+Breakdown measure(std::span<const Work> sorted_work);
+
 // The instants behind each figure of a Breakdown.
 struct BreakdownSets {
   explicit BreakdownSets(std::span<const Work> sorted_work);
-
-  Breakdown lengths() const;
 
   IntervalSet compute;
   IntervalSet communication;

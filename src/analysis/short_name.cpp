@@ -36,7 +36,7 @@ std::string telling_argument(std::string_view arguments) {
 std::string short_name(std::string_view name) {
   static const RE2 kNumberedCollective(R"((hcom_[A-Za-z]+)_+\d[\d_]*)");
   if (std::string operation; RE2::FullMatch(name, kNumberedCollective, &operation)) return operation;
-  const std::string full = replace_all(demangled(name), "(anonymous namespace)::", "");
+  std::string full = replace_all(demangled(name), "(anonymous namespace)::", "");
   const size_t bracket = full.find_first_of("<(");
   if (bracket == std::string::npos || bracket == 0 || full[bracket - 1] == ' ') return full;
 

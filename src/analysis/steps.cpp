@@ -112,7 +112,7 @@ void DeviceSteps::share_by_launch(std::span<const Work> sorted_work,
     if (!time.first_kernel) time.first_kernel = work.time.start;
   }
   for (size_t step = 0; step < times.size(); ++step) {
-    if (std::optional<StepTime>& time = times[step]) time->time = BreakdownSets(by_step[step]).lengths();
+    if (std::optional<StepTime>& time = times[step]) time->time = measure(by_step[step]);
   }
 }
 

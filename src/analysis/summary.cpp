@@ -78,7 +78,7 @@ class Summariser {
 
     // Windows never share an instant, so the steps' own figures add up. Launched work can interleave.
     if (!selection_.steps) {
-      total = BreakdownSets(work).lengths();
+      total = measure(work);
     } else if (partition_.info.step_rule == StepRule::by_launch) {
       total = over_selected_steps(steps, work);
     }
@@ -100,7 +100,7 @@ class Summariser {
     std::map<size_t, std::vector<Work>> runs;
     for (const Work& one : work) runs[run_of[steps.step_of(one).value_or(0)]].push_back(one);
     Breakdown total;
-    for (const auto& [first_step, run] : runs) total += BreakdownSets(run).lengths();
+    for (const auto& [first_step, run] : runs) total += measure(run);
     return total;
   }
 

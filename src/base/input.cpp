@@ -7,6 +7,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 
@@ -80,11 +81,47 @@ class FileLayer final : public Input::Layer {
   Progress* progress_;
 };
 
+// Leaves out the zeros that end a file, as they do after a crash or when space was set aside.
+class ZeroTailLayer final : public Input::Layer {
+ public:
+  ZeroTailLayer(LayerPtr below, uint64_t& withheld) : below_(std::move(below)), withheld_(withheld) {}
+
+ private:
+  size_t produce(char* out, size_t size) override {
+    while (released_ == 0 && after_released_.empty()) {
+      const std::string_view got(out, below_->read(out, size));
+      const std::string_view text = got.substr(0, got.find_last_not_of('\0') + 1);
+      if (got.empty()) return 0;
+      if (!text.empty()) released_ = std::exchange(withheld_, 0);
+      withheld_ += got.size() - text.size();
+      if (released_ > 0) after_released_ = text;
+      if (released_ == 0 && !text.empty()) return text.size();
+    }
+    if (released_ > 0) {
+      const size_t count = std::min<uint64_t>(released_, size);
+      std::memset(out, 0, count);
+      released_ -= count;
+      return count;
+    }
+    const size_t count = after_released_.copy(out, size);
+    after_released_.erase(0, count);
+    return count;
+  }
+
+  LayerPtr below_;
+  uint64_t& withheld_;
+  uint64_t released_ = 0;  // zeros that turned out not to be the end
+  std::string after_released_;
+};
+
 // What gzip and zstd share: feeding blocks, noticing a cut, and the limit on expansion.
 class DecompressingLayer : public Input::Layer {
  public:
   DecompressingLayer(const char* name, LayerPtr below, fs::path path, std::string& damage)
-      : name_(name), below_(std::move(below)), path_(std::move(path)), damage_(damage) {}
+      : name_(name),
+        below_(std::make_unique<ZeroTailLayer>(std::move(below), zero_tail_)),
+        path_(std::move(path)),
+        damage_(damage) {}
 
  protected:
   struct Step {
@@ -106,16 +143,32 @@ class DecompressingLayer : public Input::Layer {
         pending_.remove_prefix(std::min(pending_.find_first_not_of('\0'), pending_.size()));
         if (pending_.empty()) continue;
       }
-      const Step step = decompress(pending_, out, size);
+      Step step = decompress(pending_, out, size);
+      if (!fed && step.written == 0 && !step.frame_ended && step.error == nullptr)
+        step = end_with_zeros(out, size);
+      const bool is_junk = bytes_out_ > 0 && bytes_out_ == bytes_in_whole_frames_ && step.written == 0;
       between_frames_ = step.frame_ended;
-      if (step.error != nullptr) {
-        damage_ = fmt::format("the {} stream is damaged ({})", name_, step.error);
-      } else if (!fed && step.written == 0 && !step.frame_ended) {
-        damage_ = fmt::format("the {} stream is cut off", name_);
-      }
+      if (step.frame_ended) bytes_in_whole_frames_ = bytes_out_ + step.written;
+      if (step.error != nullptr || (!fed && step.written == 0 && !step.frame_ended))
+        damage_ = describe(step, is_junk);
       if (step.written > 0) return check_ratio(step.written);
     }
     return 0;
+  }
+
+  // Zeros inflate to copies of earlier text, so they are believed only if a few of them complete the stream.
+  Step end_with_zeros(char* out, size_t size) {
+    constexpr std::array<char, 16> kZeros{};
+    std::string_view zeros(kZeros.data(), std::min<uint64_t>(zero_tail_, kZeros.size()));
+    const Step step = decompress(zeros, out, size);
+    return step.frame_ended && step.error == nullptr ? step : Step();
+  }
+
+  std::string describe(const Step& step, bool is_junk) const {
+    if (is_junk) return fmt::format("what follows the {} stream cannot be read", name_);
+    if (step.error == nullptr) return fmt::format("the {} stream is cut off", name_);
+    return fmt::format("the {} stream is damaged ({}), so some of the values read from it may be wrong",
+                       name_, step.error);
   }
 
   bool refill() {
@@ -136,6 +189,7 @@ class DecompressingLayer : public Input::Layer {
   }
 
   const char* name_;
+  uint64_t zero_tail_ = 0;
   LayerPtr below_;
   fs::path path_;
   std::string& damage_;
@@ -143,6 +197,7 @@ class DecompressingLayer : public Input::Layer {
   std::string_view pending_;
   uint64_t bytes_in_ = 0;
   uint64_t bytes_out_ = 0;
+  uint64_t bytes_in_whole_frames_ = 0;
   bool between_frames_ = true;
 };
 
@@ -263,6 +318,7 @@ Input::Input(const fs::path& path, Progress* progress)
   if (const char* encoding = utf16_encoding(top_->peek(4))) {
     top_ = std::make_unique<Utf16Layer>(std::move(top_), encoding);
   }
+  top_ = std::make_unique<ZeroTailLayer>(std::move(top_), zero_tail_);
   if (top_->peek(3) == "\uFEFF") top_->skip_peeked(3);
 }
 

@@ -26,12 +26,16 @@ class Input {
   bool is_compressed() const { return compressed_; }
   uint64_t position() const { return position_; }
 
+  // Zeros that end the text are left out. Known once the end is reached.
+  bool had_zero_tail() const { return zero_tail_ > 0; }
+
   // Why the text ended early or cannot be trusted. Empty if all is well.
   const std::string& damage() const { return damage_; }
 
  private:
   fs::path path_;
   std::string damage_;
+  uint64_t zero_tail_ = 0;
   std::unique_ptr<Layer> top_;
   uint64_t position_ = 0;
   bool compressed_ = false;

@@ -81,6 +81,7 @@ Verdict JsonRepairer::value(int depth, char container_end) {
 }
 
 Verdict JsonRepairer::members(int depth, char container_end) {
+  if (give_up_depth_ && depth > *give_up_depth_) return Verdict::broken;
   if (depth > limit::kNestingDepth) {
     throw LimitError(
         fmt::format("has JSON nested more than {} levels deep, which is the limit. "
@@ -151,7 +152,7 @@ Verdict JsonRepairer::find_plausible_quote(bool balanced, char container_end, si
     if (c == '{') ++open_braces;
     if (c == '}') --open_braces;
     // An escaped quote is a candidate too: a Windows path can end in a backslash.
-    if (c == '"' && !(balanced && open_braces > 0)) {
+    if (c == '"' && (!balanced || open_braces <= 0)) {
       if (const Verdict verdict = can_follow_string(end + 1, container_end); verdict != Verdict::broken) {
         return verdict;
       }

@@ -8,10 +8,10 @@
 
 namespace accelscope {
 
-// Characters of a value without quotes. Besides JSON's own this admits nan, -inf and the like.
+// Characters of a value without quotes. Besides JSON's own this admits nan, -inf, 1.#INF and the like.
 constexpr bool is_bare_char(char c) {
   return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '.' || c == '-' ||
-         c == '+';
+         c == '+' || c == '#' || c == '(' || c == ')';
 }
 
 // Whether the backslash that starts the text begins one of JSON's escapes.
@@ -38,6 +38,9 @@ class JsonRepairer {
   // As read(), but without guessing which quotes belong inside a string.
   Verdict read_exact(size_t& at, std::string& out);
 
+  // Makes a value that is nested deeper than this broken, instead of read or refused.
+  void give_up_below(int depth) { give_up_depth_ = depth; }
+
   // Of the last value read.
   const std::vector<Repair>& repairs() const { return repairs_; }
 
@@ -60,6 +63,7 @@ class JsonRepairer {
   std::string_view text_;
   bool complete_;
   Closing closing_ = Closing::first;
+  std::optional<int> give_up_depth_;
   size_t at_ = 0;
   std::string* out_ = nullptr;
   std::vector<Repair> repairs_;

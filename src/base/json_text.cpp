@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <cmath>
 
 #include "base/decimal.h"
 #include "base/text.h"
@@ -85,11 +86,18 @@ std::string unescape_json(std::string_view body) {
   return out.append(body);
 }
 
-std::optional<int64_t> JsonView::integer() const { return parse_integer(unquoted()); }
+std::optional<int64_t> JsonView::integer() const {
+  if (const auto plain = parse_integer(unquoted())) return plain;
+  // A tool that passes numbers through doubles writes 5 as 5.0.
+  const auto real = number();
+  return real && *real == std::floor(*real) ? parse_scaled(trim(unquoted()), 0) : std::nullopt;
+}
+
 std::optional<double> JsonView::number() const { return parse_finite(trim(unquoted())); }
 
 std::string JsonView::text() const {
   if (is_string()) return unescape_json(unquoted());
+  if (raw_ == "null") return {};
   std::string out;
   for (size_t at = 0; at < raw_.size();) {
     const char c = raw_[at];

@@ -31,7 +31,7 @@ class JsonView {
   std::optional<int64_t> integer() const;
   std::optional<double> number() const;
 
-  // A string's content; any other value on one line, spaced as in [1, 3, 224, 224].
+  // A string's content; nothing for null; any other value on one line, spaced as in [1, 3, 224, 224].
   std::string text() const;
 
   JsonView operator[](std::string_view key) const;

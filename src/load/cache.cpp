@@ -70,14 +70,17 @@ CacheKey key_for(const Source& source, const ReadOptions& options, std::span<con
 // Waits out a short tick. Returns false if the file system's are long and one has not passed.
 bool let_times_settle(const CacheKey& key) {
   constexpr int64_t kShortTick = kSecond / 50;
+  int64_t wait = 0;
+  bool is_settled = true;
   for (const std::string& path : key.paths) {
     const auto status = status_of(path);
     if (!status) continue;
     const int64_t age = now_ns() - to_ns(status->st_ctim);
-    if (status->st_ctim.tv_nsec == 0 && age < 2 * kSecond) return false;
-    if (age < kShortTick) std::this_thread::sleep_for(std::chrono::nanoseconds(kShortTick));
+    if (status->st_ctim.tv_nsec == 0 && age < 2 * kSecond) is_settled = false;
+    if (age < kShortTick) wait = kShortTick;
   }
-  return true;
+  std::this_thread::sleep_for(std::chrono::nanoseconds(wait));
+  return is_settled;
 }
 
 bool is_private(const struct stat& status) {
@@ -153,9 +156,10 @@ std::optional<std::vector<Partition>> Cache::find(const CacheKey& key, int threa
 }
 
 bool Cache::prepare_folder() const {
-  std::error_code shows_below;
-  fs::create_directories(settings_.folder.parent_path(), shows_below);
-  mkdir(settings_.folder.c_str(), 0700);
+  std::error_code error;
+  fs::create_directories(settings_.folder.parent_path(), error);
+  errno = error.value();
+  if (error || (mkdir(settings_.folder.c_str(), 0700) != 0 && errno != EEXIST)) return false;
   const auto status = status_of(settings_.folder);
   if (!status) return false;
   errno = EPERM;
@@ -173,7 +177,7 @@ std::optional<std::vector<Partition>> Cache::store(const CacheKey& key,
   const uint64_t bytes = column_bytes(partitions);
   if (bytes > settings_.most_bytes) return give_up("it is larger than ACCELSCOPE_CACHE_SIZE");
   if (!prepare_folder()) return give_up(last_system_error());
-  if ((bytes_since_trim_ += bytes) > settings_.most_bytes / 16) {
+  if (bytes_since_trim_.fetch_add(bytes) + bytes > settings_.most_bytes / 16) {
     bytes_since_trim_ = bytes;
     trim(settings_.most_bytes - bytes);
   }
@@ -218,8 +222,9 @@ void Cache::trim(uint64_t most_bytes) const {
   uint64_t total = 0;
   for (const Entry& entry : entries()) {
     const bool is_abandoned = is_unfinished(entry.file) && now_ns() - entry.last_used > kAbandonedAfter;
+    total += is_abandoned ? 0 : entry.bytes;
     // A process that has the entry mapped keeps it.
-    if (is_abandoned || (total += entry.bytes) > most_bytes || most_bytes == 0) unlink(entry.file.c_str());
+    if (is_abandoned || total > most_bytes || most_bytes == 0) unlink(entry.file.c_str());
   }
 }
 

@@ -36,13 +36,13 @@ std::optional<std::string> respell_shapes(std::string_view text) {
 
 Value to_value(std::string_view key, JsonView json) {
   if (json.is_string()) {
-    std::string text = json.text();
+    const std::string text = json.text();
     const bool is_shapes = is_one_of(key, {"Input Dims", "Input Shapes", "Output Shapes"});
     return is_shapes ? respell_shapes(text).value_or(text) : text;
   }
   if (json.raw() == "null") return {};
   if (json.raw() == "true" || json.raw() == "false") return int64_t{json.raw() == "true" ? 1 : 0};
-  if (const auto integer = json.integer()) return *integer;
+  if (const auto integer = parse_integer(json.raw())) return *integer;
   // An integer past 64 bits stays text, since a double would change its digits.
   const bool is_real = json.raw().find_first_of(".eE") != std::string_view::npos;
   if (const auto number = is_real ? json.number() : std::nullopt) return *number;

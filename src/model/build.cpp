@@ -162,7 +162,7 @@ void survey(Draft& draft, const KernelRule& rule) {
   draft.info.last_ts = last;
   if (!draft.slices.empty() && last - first > kOutlierDistanceNs) exclude_outliers(draft);
 
-  if (launches > 0 && !has_kernels) {
+  if (launches > 0 && !has_kernels && !draft.problems.has(problem_kind::kMissingDeviceWork)) {
     draft.problems.add(problem_kind::kMissingDeviceWork,
                        "kernels were launched but none was recorded. Usually device tracing was off, CUPTI "
                        "could not start (no permission, an old driver, or another profiler held it), or it "

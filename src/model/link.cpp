@@ -1,6 +1,7 @@
 #include "model/link.h"
 
 #include <array>
+
 #include <span>
 #include <tuple>
 
@@ -100,17 +101,27 @@ Buffer<Flow> link_points(Buffer<FlowPoint> points, const Placement& placement, c
 }  // namespace
 
 Buffer<Flow> link_slices(Draft& draft, const Placement& placement, const Partition& partition, int threads) {
-  const auto key = [](const Flow& flow) { return std::tie(flow.from, flow.to, flow.kind); };
-  const auto less = [&](const Flow& a, const Flow& b) { return key(a) < key(b); };
-
   std::array<Buffer<Flow>, 2> halves;
   parallel_for(threads, halves.size(), [&](size_t half) {
     halves[half] = half == 0 ? link_correlations(std::move(draft.correlations), placement, partition)
                              : link_points(std::move(draft.flow_points), placement, partition);
-    sort_runs(halves[half].begin(), halves[half].end(), less);
   });
+
+  // Launches alternate between threads, which is the worst case for merging runs. Dealing the flows out
+  // by the neighbourhood of their source leaves them nearly sorted.
+  constexpr unsigned kNeighbourhoodBits = 8;
+  std::vector<size_t> next((partition.slices.size() >> kNeighbourhoodBits) + 1);
+  for (const Buffer<Flow>& half : halves) {
+    for (const Flow& flow : half) ++next[flow.from >> kNeighbourhoodBits];
+  }
+  size_t start = 0;
+  for (size_t& count : next) start += std::exchange(count, start);
   Buffer<Flow> flows(halves[0].size() + halves[1].size());
-  std::ranges::merge(halves[0], halves[1], flows.begin(), less);
+  for (const Buffer<Flow>& half : halves) {
+    for (const Flow& flow : half) flows[next[flow.from >> kNeighbourhoodBits]++] = flow;
+  }
+  const auto key = [](const Flow& flow) { return std::tuple(flow.from, flow.to, flow.kind); };
+  sort_runs(flows.begin(), flows.end(), [&](const Flow& a, const Flow& b) { return key(a) < key(b); });
   flows.resize(flows.size() - std::ranges::unique(flows, {}, key).size());
   return flows;
 }

@@ -16,6 +16,10 @@ void ProblemLog::add_failure(const std::string& file, const std::exception& erro
   add_in(file, problem_kind::kUnreadableInput, message, std::nullopt, 1);
 }
 
+bool ProblemLog::has(std::string_view kind) const {
+  return std::ranges::count(problems_, kind, &Problem::kind) > 0;
+}
+
 void ProblemLog::merge(const ProblemLog& other) {
   for (const Problem& problem : other.problems_) {
     add_in(problem.file.empty() ? file_ : problem.file, problem.kind, problem.message, problem.position,

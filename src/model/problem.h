@@ -46,6 +46,7 @@ class ProblemLog {
   // For a file that was given up on.
   void add_failure(const std::string& file, const std::exception& error);
   void merge(const ProblemLog& other);
+  bool has(std::string_view kind) const;
   void clear() { problems_.clear(); }
 
   // By file and position, so the order does not depend on who found what first.

@@ -51,7 +51,14 @@ TEST(Breakdown, EqualsCountingEachNanosecond) {
       one = {{start, start + static_cast<int64_t>(random() % 25)}, 0, static_cast<Kind>(random() % 3)};
     }
     std::ranges::sort(work, {}, [](const Work& one) { return one.time.start; });
-    ASSERT_EQ(BreakdownSets(work).lengths(), count_instants(work)) << "round " << round;
+    const Breakdown expected = count_instants(work);
+    ASSERT_EQ(measure(work), expected) << "round " << round;
+    const BreakdownSets sets(work);
+    ASSERT_EQ((Breakdown{expected.span, sets.compute.length(), sets.communication.length(),
+                         sets.exposed_communication.length(), sets.exposed_copy.length(), sets.idle.length(),
+                         sets.free.length()}),
+              expected)
+        << "round " << round;
   }
 }
 

@@ -163,14 +163,47 @@ TEST_F(AscendDatabase, ReadsChangesLeftInTheLogAndWritesNothingBesideIt) {
   EXPECT_EQ(list_folder(path("open")).size(), 1);
 }
 
-TEST_F(AscendDatabase, ACutDatabaseKeepsTheRowsThatAreThere) {
-  const fs::path database = write_database("p.db", std::string(kTwoSteps) + R"(
-    WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 20000)
-    INSERT INTO CANN_API SELECT 3000 + i, 3001 + i, 10000, 1, 100 + i, 6 FROM n;)");
-  fs::resize_file(database, fs::file_size(database) / 8192 * 4096);
-  EXPECT_THAT(query("SELECT compute_ns FROM device; SELECT count(*) BETWEEN 5000 AND 15000 FROM slice; "
-                    "SELECT DISTINCT kind FROM problem"),
-              ElementsAre("400", "1", "truncated"));
+constexpr const char* kManyCalls = R"(
+  WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 40000)
+  INSERT INTO CANN_API SELECT 3000 + i, 3001 + i, 10000, 1, 100 + i, 6 FROM n;)";
+constexpr const char* kCountCalls =
+    "SELECT count(*) FROM slice WHERE ts > 3000 AND dur = 1; SELECT DISTINCT kind FROM problem";
+
+TEST_F(AscendDatabase, ReadingAheadInParallelChangesNothing) {
+  write_database("p.db", std::string(kTwoSteps) + kManyCalls);
+  EXPECT_THAT(query(kCountCalls), ElementsAre("40000"));
+  const uint64_t fingerprint = load().members[0].partition.info.fingerprint;
+  options.read.threads = 1;
+  EXPECT_EQ(load().members[0].partition.info.fingerprint, fingerprint);
+}
+
+TEST_F(AscendDatabase, ACutOrAHoleLosesOnlyItsOwnPages) {
+  constexpr size_t kPage = 4096;
+  const std::string whole = read_bytes(write_database("p.db", std::string(kTwoSteps) + kManyCalls));
+  const auto calls_in = [&](const std::string& bytes) {
+    write("p.db", bytes);
+    const Rows rows = query(kCountCalls);
+    EXPECT_EQ(rows.back(), "truncated");
+    return std::stoi(rows.front());
+  };
+  EXPECT_NEAR(calls_in(whole.substr(0, whole.size() / (2 * kPage) * kPage)), 20000, 2000);
+  // A page holds about 190 of these rows.
+  EXPECT_NEAR(
+      calls_in(
+          std::string(whole).replace(30 * kPage, kPage, kPage, '\0').replace(90 * kPage, kPage, kPage, '\0')),
+      39620, 60);
+}
+
+TEST_F(AscendDatabase, UndoesWhatAKilledWriterLeftHalfDone) {
+  const fs::path database = write_database("open/p.db", std::string(kTwoSteps) + kManyCalls);
+  sqlite3* writer = nullptr;
+  sqlite3_open(database.c_str(), &writer);
+  sqlite3_exec(writer, "PRAGMA cache_size = 2; BEGIN; UPDATE CANN_API SET endNs = endNs + 5", nullptr,
+               nullptr, nullptr);
+  inputs = {write("left/p.db", read_bytes(database))};
+  write("left/p.db-journal", read_bytes(database.string() + "-journal"));
+  sqlite3_close(writer);
+  EXPECT_THAT(query(kCountCalls), ElementsAre("40000"));
 }
 
 }  // namespace

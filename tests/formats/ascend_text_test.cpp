@@ -178,7 +178,7 @@ TEST_F(AscendText, ARunPresentSeveralTimesIsLoadedOnceFromItsBestExport) {
 TEST_F(AscendText, TimesFromBootBecomeUnixTimesAndIterationsBecomeSteps) {
   write("PROF_1/device_1/start_info.1",
         R"({"collectionTimeBegin": "1692340024000000", "clockMonotonicRaw": "5000000"})");
-  for (const int iteration : {1, 2}) {
+  for (const int64_t iteration : {1, 2}) {
     write_timeline(
         fmt::format("PROF_1/device_1/timeline/msprof_1_0_{}.json", iteration),
         {task("Add", "AI_CORE", (iteration * 6000) - kEpochUs, 3),
@@ -263,6 +263,14 @@ TEST_F(AscendText, NumbersThatASpreadsheetSpoiltAreNotGuessed) {
   EXPECT_THAT(refusal(), HasSubstr("t.csv: line 2: the time 1.76E+15 has lost its last digits"));
   write("t.csv", kTableHeader + row("Add", "AI_CORE", 0, "\"1,234\""));
   EXPECT_THAT(refusal(), HasSubstr("the separator in 1,234 could mark decimals or thousands"));
+  write("t.csv", "Name;Task Type;Start Time(us);Duration(us)\nAdd;AI_CORE;1;86.471\nAdd;AI_CORE;2;55\n");
+  EXPECT_THAT(refusal(), HasSubstr("line 2: in column Duration(us), the separator in 86.471"));
+  write("t.csv",
+        "Name;Task Type;Start "
+        "Time(us);Duration(us)\nAdd;AI_CORE;1;86,471\nAdd;AI_CORE;2;55\nAdd;AI_CORE;3;6,24\n" +
+            std::string(99, '\0'));
+  EXPECT_THAT(query("SELECT dur FROM slice; SELECT kind FROM problem"),
+              ElementsAre("86471", "55000", "6240", "truncated"));
   std::string rounded = kTableHeader;
   for (int64_t index = 0; index < 9; ++index) rounded += row("Add", "AI_CORE", index * 10, "5");
   write("t.csv", rounded + "5,Add,AI_C");

@@ -39,6 +39,12 @@ TEST_F(Chrome, TakesRankAndBaseFromBeforeOrAfterTheEvents) {
               ElementsAre("5|1711964646000010001", "parallel.world_size|8"));
 }
 
+TEST_F(Chrome, TakesWholeNumbersThatPassedThroughADouble) {
+  write_trace("t.json", {kernel("k", 1, 1)},
+              R"("distributedInfo": {"rank": 5.0}, "baseTimeNanoseconds": 1.711964646e+18)");
+  EXPECT_THAT(query("SELECT rank, ts FROM slice"), ElementsAre("5|1711964646000001000"));
+}
+
 TEST_F(Chrome, DoesNotAddABaseToUnixTimes) {
   write_trace("t.json", {kernel("k", 1'700'000'000'000'000, 1)},
               R"("baseTimeNanoseconds": 1690000000000000000)");

@@ -47,6 +47,36 @@ TEST_F(Damage, SkipsOnlyWhatCannotBeRead) {
   }
 }
 
+TEST_F(Damage, BareNumbersOfAnyCLibraryAreText) {
+  write_trace("t.json", {host_event("", "e", 1, 1, R"("a": NaN, "b": -nan(ind), "c": 1.#INF)")});
+  EXPECT_THAT(query("SELECT value FROM arg"), ElementsAre("NaN", "-nan(ind)", "1.#INF"));
+}
+
+TEST_F(Damage, ABracketThatIsNeverClosedDoesNotSwallowTheRest) {
+  std::vector<std::string> events(20, kernel("k", 1, 1));
+  events[3] = R"({"ph": "X", "name": "lost", "args": {"dims": [[1)";
+  write("t.json", "[" + join(events, ",") + "]");
+  EXPECT_THAT(query("SELECT count(*) FROM slice; SELECT kind FROM problem"),
+              ElementsAre("19", "skipped-event"));
+}
+
+TEST_F(Damage, AtTheStartLosesOnlyWhatItCovers) {
+  const std::string text = trace_text(std::vector(9, kernel("k", 1, 1)), R"("distributedInfo": {"rank": 2})");
+  const auto read = [&](const std::string& damaged) {
+    write("t.json", damaged);
+    return query("SELECT rank, count(*) FROM slice; SELECT count(*) FROM problem");
+  };
+  EXPECT_THAT(read("[W 12:00] starting\n" + text), ElementsAre("2|9", "1"));
+  EXPECT_THAT(read(std::string(60, '\0') + text.substr(60)), ElementsAre("0|8", "1"));
+  EXPECT_THAT(read(text.substr(0, 33) + std::string(27, '\0') + text.substr(60)), ElementsAre("2|8", "1"));
+}
+
+TEST_F(Damage, ACutBeforeTheKernelsIsGivenAsTheReasonThatThereAreNone) {
+  write("t.json", R"({"deviceProperties": [{"id": 0}], "traceEvents": [)" + launch(1, 1));
+  EXPECT_THAT(query("SELECT message FROM problem WHERE kind = 'missing-device-work'"),
+              ElementsAre(HasSubstr("cut off")));
+}
+
 TEST_F(Damage, GivesThePositionOfTheFault) {
   const std::string text = trace_text({kernel("good", 1, 1), kernel("b\x01", 2, 1), kernel("c\x02", 3, 1)});
   write("t.json", text);
@@ -94,6 +124,12 @@ TEST_F(Damage, ReadsACutOrCorruptStreamAsFarAsItGoes) {
   EXPECT_THAT(read(gzip.substr(0, gzip.size() / 2)), ElementsAre("1|1", "truncated"));
   EXPECT_THAT(read(zstd.substr(0, zstd.size() / 2)), ElementsAre("1|1", "truncated"));
   EXPECT_THAT(read(gzip.substr(0, gzip.size() - 8)), ElementsAre("3|1", "truncated"));
+  const std::string zeros(200'000, '\0');
+  EXPECT_THAT(read(gzip + zeros), ElementsAre("3|1"));
+  EXPECT_THAT(read(zstd + zeros), ElementsAre("3|1"));
+  for (size_t cut = 5000; cut < gzip.size(); cut += 9001) {
+    EXPECT_THAT(read(gzip.substr(0, cut) + zeros), ElementsAre(testing::EndsWith("|1"), "truncated")) << cut;
+  }
   EXPECT_THAT(read(gzip.substr(0, gzip.size() - 8) + "badcheck"), ElementsAre("3|1", "truncated"));
 }
 

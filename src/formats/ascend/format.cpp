@@ -96,7 +96,7 @@ std::optional<Source> claim_database(const FileHead& head) {
   }
   Source source =
       source_in_run(head.path, database.has("PYTORCH_API") ? kFrameworkDatabase : kMsprofDatabase);
-  source.side_files.push_back(sqlite::write_ahead_log(head.path));
+  add_side_files(source, sqlite::journals_of(head.path));
   if (const auto rank = rank_in(database)) source.rank = rank;
   source.read = [path = head.path](const ReadOptions& options) {
     return single_draft(read_database(path, options));
@@ -110,7 +110,7 @@ std::optional<Source> claim_timeline(const FileHead& head) {
   chrome::Header header;
   const auto name = VendorName::of(head.path);
   const bool is_slice = name && name->slice && name->extension == "json";  // A bad one is its run's problem.
-  if (!(chrome::starts_like_trace(head.text, header) || is_slice) || header.contains("schemaVersion") ||
+  if (!(chrome::starts_like_trace(head, header) || is_slice) || header.contains("schemaVersion") ||
       (!name && !Layout(head.path).is_laid_out)) {
     return std::nullopt;
   }

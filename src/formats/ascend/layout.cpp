@@ -17,7 +17,7 @@ constexpr const char* kFrameworkOutput = "ASCEND_PROFILER_OUTPUT";
 constexpr const char* kMsprofOutput = "mindstudio_profiler_output";
 
 fs::path parent_of(const fs::path& path) {
-  const fs::path parent = path.parent_path();
+  fs::path parent = path.parent_path();
   if (parent.empty() || is_one_of(parent.filename().native(), {".", ".."})) {
     return fs::weakly_canonical(fs::absolute(path).parent_path());
   }

@@ -26,7 +26,7 @@ std::optional<int64_t> read_time(csv::Reader& table, std::optional<size_t> colum
   constexpr size_t kDigitsToTheMicrosecond = 16;
   const size_t exponent = text.find_first_of("eE");
   const auto ns = parse_micros_as_ns(text);
-  if (exponent != std::string_view::npos && exponent <= kDigitsToTheMicrosecond && ns > int64_t{1} << 50) {
+  if (exponent <= kDigitsToTheMicrosecond && ns > int64_t{1} << 50) {
     throw table.error(
         fmt::format("the time {} has lost its last digits, as when a spreadsheet saves the file", text),
         "Use the file as the profiler wrote it, or export it again.");

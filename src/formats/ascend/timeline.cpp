@@ -166,8 +166,8 @@ class Classifier {
   }
 
   // The nearest slice of that name. Older tables round to microseconds, and spreadsheets to tens of them.
-  Row find_match(const std::vector<Candidate>& candidates, const KernelRow& row,
-                 const std::vector<bool>& taken) const {
+  static Row find_match(const std::vector<Candidate>& candidates, const KernelRow& row,
+                        const std::vector<bool>& taken) {
     constexpr int64_t kToleranceNs = 10'000;
     Row best = kNoRow;
     int64_t best_distance = kToleranceNs + 1;

@@ -74,6 +74,14 @@ void log_damaged_header(ProblemLog& problems, int64_t position) {
   problems.add(problem_kind::kRepairedText, "skipped a damaged part of the header", position);
 }
 
+bool mentions_events(std::string_view text) { return contains(text, R"("ph")") && contains(text, R"("ts")"); }
+
+// "[W 12:00:00] ..." from a program that wrote to the same stream.
+bool is_log_line(std::string_view text) {
+  const std::string_view rest = trim(text.substr(1, 256));
+  return !rest.empty() && !starts_with_any(rest, {"{", "]"}) && contains(text, R"("traceEvents")");
+}
+
 bool is_lone_event(const Header& members) {
   return members.contains("ph") && !members.contains("traceEvents");
 }
@@ -91,12 +99,12 @@ Opening read_opening(Input& input, Header& header, ProblemLog& problems) {
     const bool complete = text.size() < wanted;
     size_t at = 0;
     skip(text, at, kSpace);
-    if (at < text.size()) {
-      if (text[at] == '[') return {Opening::Form::array, text.substr(at + 1)};
-      if (text[at++] != '{') throw refuse("is not JSON");
+    if (at < text.size() && text[at] == '[' && !is_log_line(std::string_view(text).substr(at))) {
+      return {Opening::Form::array, text.substr(at + 1)};
     }
     Header members;
     std::optional<size_t> damage;
+    if (at < text.size() && text[at++] != '{') damage = --at;
     const Stop stop = read_members_past_damage(text, at, complete, members, damage);
     if (stop == Stop::at_events) {
       header.merge(members);
@@ -104,6 +112,10 @@ Opening read_opening(Input& input, Header& header, ProblemLog& problems) {
       return {Opening::Form::object, text.substr(at)};
     }
     if (is_lone_event(members)) return {Opening::Form::event_per_line, std::move(text)};
+    if (damage && !contains(text, R"("traceEvents")") && mentions_events(text)) {
+      header.merge(members);
+      return {Opening::Form::unknown, text.substr(*damage)};
+    }
     if (stop == Stop::at_object_end) throw refuse("is JSON, but holds no trace events");
     if (complete && damage) throw refuse(fmt::format("is not valid JSON from byte {}", *damage));
     if (complete) {
@@ -120,7 +132,7 @@ Opening read_opening(Input& input, Header& header, ProblemLog& problems) {
 void read_closing(std::string_view text, int64_t position, Opening::Form form, Header& header,
                   ProblemLog& problems) {
   size_t at = 0;
-  if (form == Opening::Form::object) {
+  if (form == Opening::Form::object || (form == Opening::Form::unknown && !trim(text).empty())) {
     std::optional<size_t> damage;
     const Stop stop = read_members_past_damage(text, at, true, header, damage);
     if (damage) log_damaged_header(problems, position + static_cast<int64_t>(*damage));
@@ -140,16 +152,21 @@ void read_closing(std::string_view text, int64_t position, Opening::Form form, H
   }
 }
 
-bool starts_like_trace(std::string_view head, Header& header) {
-  head = trim(head);
-  if (head.starts_with('[')) return trim(head.substr(1)).starts_with('{') && contains(head, R"("ph")");
+bool starts_like_trace(const FileHead& file, Header& header) {
+  const std::string_view head = trim(file.text);
+  // Where the start itself is damaged, the name has to vouch for the events further on.
+  const bool holds_events =
+      (file.named_by_user || contains(file.path.filename().native(), ".json")) && mentions_events(head);
+  if (head.starts_with('['))
+    return holds_events || (trim(head.substr(1)).starts_with('{') && contains(head, R"("ph")"));
   size_t at = 1;
-  if (!head.starts_with('{')) return false;
+  if (!head.starts_with('{')) return holds_events;
   const Stop stop = read_members(head, at, false, header);
   if (stop == Stop::at_events || is_lone_event(header)) return true;
   if (stop == Stop::at_object_end) return false;
-  return contains(head, R"("traceEvents")") || contains(head, R"("deviceProperties")") ||
-         header.contains("displayTimeUnit") || header.contains("distributedInfo");
+  return (stop == Stop::broken && holds_events) || contains(head, R"("traceEvents")") ||
+         contains(head, R"("deviceProperties")") || header.contains("displayTimeUnit") ||
+         header.contains("distributedInfo");
 }
 
 }  // namespace accelscope::chrome

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/input.h"
-#include "model/problem.h"
+#include "formats/format.h"
 
 // What stands around the list of events: nothing, or the other members of an object.
 namespace accelscope::chrome {
@@ -13,7 +13,7 @@ namespace accelscope::chrome {
 using Header = std::map<std::string, std::string>;
 
 struct Opening {
-  enum class Form : uint8_t { array, object, event_per_line };
+  enum class Form : uint8_t { array, object, event_per_line, unknown };
 
   Form form = Form::array;
   std::string rest;  // what was read past the start of the events
@@ -27,6 +27,6 @@ void read_closing(std::string_view text, int64_t position, Opening::Form form, H
                   ProblemLog& problems);
 
 // Whether the first bytes of a file promise a trace. Adds the members that lie whole within them.
-bool starts_like_trace(std::string_view head, Header& header);
+bool starts_like_trace(const FileHead& file, Header& header);
 
 }  // namespace accelscope::chrome

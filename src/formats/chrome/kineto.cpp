@@ -108,6 +108,15 @@ void read_header(Trace& trace) {
     draft.set_fact("version." + library, scalar(member((library + "_version").c_str())));
   }
   read_device_facts(member("deviceProperties"), draft);
+
+  const bool has_devices = contains(member("deviceProperties").raw(), "{");
+  const auto on_host = [&](const SliceDraft& slice) { return draft.tracks[slice.track].device == kHost; };
+  if (has_devices && draft.problems.has(problem_kind::kTruncated) &&
+      std::ranges::all_of(draft.slices, on_host)) {
+    draft.problems.add(
+        problem_kind::kMissingDeviceWork,
+        "PyTorch writes the kernels after the host's operators, and this file was cut off before them");
+  }
 }
 
 }  // namespace accelscope::chrome

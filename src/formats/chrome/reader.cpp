@@ -125,7 +125,7 @@ class FileReader {
     if (unused_.empty()) unused_position_ = chunk.position;
     unused_ += chunk.text();
     if (recovery_.has_ended()) {
-      drop_zero_tail();
+      check_closing_size();
     } else if (unused_.size() >= retry_at_) {
       recover_unused(worker, false, chunk.batch);
     }
@@ -154,12 +154,10 @@ class FileReader {
     retry_at_ = 2 * unused_.size();
   }
 
-  void drop_zero_tail() {
+  void check_closing_size() const {
     if (unused_.size() <= limit::kHeaderBytes) return;
-    unused_.resize(unused_.find_last_not_of('\0') + 1);
-    if (unused_.size() <= limit::kHeaderBytes / 2) return;
     throw LimitError(
-        fmt::format("has hundreds of megabytes after its events; the limit is {} MiB. "
+        fmt::format("has more than {} MiB after its events, which is the limit. "
                     "Remove what follows \"traceEvents\".",
                     limit::kHeaderBytes >> 20U));
   }
@@ -189,8 +187,9 @@ void read_events(const fs::path& path, const ReadOptions& options, TraceSink& si
   FileReader reader(input, std::move(opening.rest), options.chunk_bytes, sink);
 
   const uint64_t likely_bytes = size_on_disk(path) * (input.is_compressed() ? 10 : 1);
-  const auto threads = static_cast<int>(
-      std::min<uint64_t>(std::min(options.threads, kMostThreads), 1 + (likely_bytes / options.chunk_bytes)));
+  const auto likely_chunks =
+      static_cast<int>(std::min<uint64_t>(kMostThreads, 1 + (likely_bytes / options.chunk_bytes)));
+  const int threads = std::min(options.threads, likely_chunks);
   std::deque<Worker> workers;
   for (int thread = 0; thread < threads; ++thread) workers.emplace_back(sink, options.keep_args);
   std::vector<Chunk> chunks(4 * workers.size());

@@ -18,6 +18,20 @@ std::string_view without_leading_space(std::string_view text) {
   return text;
 }
 
+// Each open brace in damage is tried as an event; this bounds how often the same text is read.
+constexpr int kDeepestCandidate = 12;
+
+// A bracket that is never closed makes all later events look like part of one. They are told from the
+// arguments of an event that was merely cut off by their number.
+bool holds_many_events(std::string_view text) {
+  constexpr int kMany = 6;
+  size_t at = 0;
+  for (int count = 0; count < kMany; ++count, ++at) {
+    if ((at = text.find(R"("ph")", at)) == std::string_view::npos) return false;
+  }
+  return true;
+}
+
 bool is_end_of_file(std::string_view rest) { return rest.empty() || rest.front() == '\0'; }
 
 }  // namespace
@@ -63,7 +77,12 @@ JsonRepairer::Verdict EventRecovery::read_event(std::string_view rest, int64_t p
   const size_t kept = out.text.size();
   // Inside damage a brace may well open an event's arguments, so only an object with a phase counts.
   const bool searching = state_ == State::in_damage;
+  if (searching) repairer.give_up_below(kDeepestCandidate);
   const Verdict verdict = searching ? repairer.read_exact(length, out.text) : repairer.read(length, out.text);
+  if (verdict == Verdict::need_more && (complete || too_long) &&
+      holds_many_events(rest.substr(0, limit::kEventBytes))) {
+    return Verdict::broken;
+  }
   if (verdict == Verdict::need_more && too_long) {
     throw LimitError(
         fmt::format("has an event of more than {} MiB at byte {}, which is the limit. "

@@ -11,7 +11,7 @@
 #include "base/limits.h"
 
 namespace simdjson::internal {
-class dom_parser_implementation;
+class dom_parser_implementation;  // NOLINT(readability-identifier-naming): simdjson's
 }
 
 namespace accelscope::chrome {

@@ -110,7 +110,7 @@ Reader::Reader(const fs::path& path, Headings required, ProblemLog& problems, Pr
   read_record();
   for (const std::string& heading : fields_) header_.emplace_back(trim(heading));
   while (header_.back().empty()) header_.pop_back();
-  decimal_marks_.resize(header_.size());
+  notations_.resize(header_.size());
 }
 
 std::optional<size_t> Reader::column(std::string_view spellings) const {
@@ -141,6 +141,8 @@ bool Reader::read_record() {
     input_.append_to(buffer_, std::max(kBlockBytes, before));
     at_end_of_file_ = buffer_.size() == before;
     if (at_end_of_file_ && !input_.damage().empty()) problems_.add(problem_kind::kTruncated, input_.damage());
+    if (at_end_of_file_ && input_.had_zero_tail())
+      problems_.add(problem_kind::kTruncated, "the file ends in zeros; every row before them is kept");
   }
 }
 
@@ -179,6 +181,7 @@ bool Reader::next() {
                     line_);
     }
   }
+  check_notations();
   return false;
 }
 
@@ -199,30 +202,50 @@ std::string_view Reader::decimal(std::optional<size_t> column) {
   for (const std::string_view noise : {"\u00a0", "\u202f", " ", "'", "=", "\""}) {
     if (contains(number_, noise)) number_ = replace_all(number_, noise, "");
   }
-  const auto ambiguous = [&] {
-    return error(fmt::format("in column {}, the separator in {} could mark decimals or thousands",
-                             header_[*column], field),
-                 "Save the file without thousands separators, or use it as the profiler wrote it.");
-  };
 
   char mark = 0;
+  bool could_group = false;
   if (const size_t last = number_.find_last_of(".,"); last != std::string::npos) {
     mark = number_[last];
-    const char other = mark == '.' ? ',' : '.';
-    const bool could_group = number_.size() - last == 4 && last <= 3 && number_[0] != '0';
-    if (number_.find(mark) != last) {
-      std::erase(number_, mark);
-      mark = other;
-    } else if (mark == ',' && separator_ == ',' && could_group && decimal_marks_[*column] != ',') {
-      throw ambiguous();
-    }
+    could_group = number_.size() - last == 4 && last <= 3 && number_[0] != '0';
+    if (number_.find(mark) != last) mark = mark == '.' ? ',' : '.';  // It repeats, so it groups.
     std::erase(number_, mark == '.' ? ',' : '.');
     std::ranges::replace(number_, ',', '.');
   }
   if (!parse_finite(number_)) return {};
-  if (mark != 0 && std::exchange(decimal_marks_[*column], mark) == (mark == '.' ? ',' : '.'))
-    throw ambiguous();
+
+  Notation& notation = notations_[*column];
+  if (mark == 0) {
+    notation.has_whole_numbers = true;
+  } else if (could_group && notation.doubtful.empty()) {
+    notation.doubtful = field;
+    notation.doubtful_line = line_;
+  }
+  notation.is_proven |= mark != 0 && (!could_group || (mark == '.' && separator_ == ','));
+  if (mark != 0 && std::exchange(notation.mark, mark) == (mark == '.' ? ',' : '.')) {
+    if (notation.doubtful.empty()) notation = {.doubtful = std::string(field), .doubtful_line = line_};
+    refuse_as_ambiguous(*column);
+  }
   return number_;
+}
+
+// 1,234 is a decimal if another value of its column can only be one. With none, whole numbers beside it
+// suggest grouped thousands, as does a decimal comma in a file that commas separate.
+void Reader::check_notations() {
+  for (size_t column = 0; column < notations_.size(); ++column) {
+    const Notation& notation = notations_[column];
+    if (!notation.doubtful.empty() && !notation.is_proven &&
+        (notation.has_whole_numbers || separator_ == ',')) {
+      refuse_as_ambiguous(column);
+    }
+  }
+}
+
+void Reader::refuse_as_ambiguous(size_t column) {
+  line_ = notations_[column].doubtful_line;
+  throw error(fmt::format("in column {}, the separator in {} could mark decimals or thousands",
+                          header_[column], notations_[column].doubtful),
+              "Save the file without thousands separators, or use it as the profiler wrote it.");
 }
 
 InputError Reader::error(std::string_view cause, std::string_view way_out) const {

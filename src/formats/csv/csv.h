@@ -36,13 +36,24 @@ class Reader {
   std::string_view text(std::optional<size_t> column) const;
 
   // The field as plain decimal text, or empty if it holds no number. Valid until the next call.
-  // Throws InputError if its separators could mean two different numbers.
+  // This or the last next() throws InputError if the column's separators could mean two different things.
   std::string_view decimal(std::optional<size_t> column);
 
   // Names the file and the current line.
   InputError error(std::string_view cause, std::string_view way_out) const;
 
  private:
+  // How a column has written its numbers so far.
+  struct Notation {
+    char mark = 0;           // taken to be the decimal mark
+    bool is_proven = false;  // by a value in which it cannot group thousands
+    bool has_whole_numbers = false;
+    std::string doubtful;  // the first value in which it could
+    int64_t doubtful_line = 0;
+  };
+
+  void check_notations();
+  [[noreturn]] void refuse_as_ambiguous(size_t column);
   bool read_record();
   void repair_encoding();
 
@@ -57,7 +68,7 @@ class Reader {
   int64_t next_line_ = 1;
   std::vector<std::string> header_;
   std::vector<std::string> fields_;
-  std::vector<char> decimal_marks_;  // the one that each column has used so far
+  std::vector<Notation> notations_;
   std::string number_;
   std::optional<Transcoder> gbk_;
 };

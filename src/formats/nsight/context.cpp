@@ -19,8 +19,11 @@ std::string_view without_version(std::string_view name) {
 Process::Process(int64_t key, const sqlite::Names& strings)
     : key(key), intern(strings, draft.strings), intern_call(strings, draft.strings, without_version) {}
 
-Context::Context(const fs::path& path, sqlite::Database& database, bool keep_args)
-    : database(database), keep_args(keep_args), strings(database, "StringIds", "value"), path_(path) {}
+Context::Context(fs::path path, sqlite::Database& database, bool keep_args)
+    : database(database),
+      keep_args(keep_args),
+      strings(database, "StringIds", "value"),
+      path_(std::move(path)) {}
 
 Process* Context::find(int64_t key) {
   if (last_found_ != nullptr && last_found_->key == key) return last_found_;

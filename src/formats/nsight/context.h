@@ -35,7 +35,7 @@ struct Process {
 // What the readers of one export's tables share.
 class Context {
  public:
-  Context(const fs::path& path, sqlite::Database& database, bool keep_args);
+  Context(fs::path path, sqlite::Database& database, bool keep_args);
 
   sqlite::Database& database;
   bool keep_args;

@@ -81,7 +81,7 @@ std::optional<Source> claim(const FileHead& head) {
   }
   Source source =
       single_file_source(path, [path](const ReadOptions& options) { return read_export(path, options); });
-  source.side_files.push_back(sqlite::write_ahead_log(path));
+  source.side_files = sqlite::journals_of(path);
   return source;
 }
 

@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "base/text.h"
+#include "formats/sqlite/table_cursor.h"
 
 namespace accelscope::sqlite {
 namespace {
@@ -20,15 +21,6 @@ std::string immutable_uri(const fs::path& path) {
 
 std::string identifier(std::string_view name) { return '"' + replace_all(name, "\"", "\"\"") + '"'; }
 
-void keep_row(sqlite3_context* context, int count, sqlite3_value** values) noexcept {
-  try {
-    RowBatch& batch = **static_cast<RowBatch**>(sqlite3_user_data(context));
-    sqlite3_result_int(context, batch.add_row({values, static_cast<size_t>(count)}) ? 1 : 0);
-  } catch (const std::exception&) {
-    sqlite3_result_error_nomem(context);
-  }
-}
-
 }  // namespace
 
 Database::Database(const fs::path& path, const ReadOptions& options)
@@ -36,12 +28,16 @@ Database::Database(const fs::path& path, const ReadOptions& options)
   problems_.set_file(path);
   std::string target = immutable_uri(path);
   int mode = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI;
-  // "Immutable" would ignore the log, and reading the log in place would create a file beside the input.
-  if (size_on_disk(write_ahead_log(path)) > 0) {
+  // "Immutable" would ignore a journal, and applying one in place would write to the input.
+  if (std::ranges::any_of(journals_of(path),
+                          [](const fs::path& journal) { return size_on_disk(journal) > 0; })) {
     target = copy_.emplace().path() / "copy.db";
-    fs::copy_file(path, target);
-    fs::copy_file(write_ahead_log(path), write_ahead_log(target));
-    mode = SQLITE_OPEN_READONLY;
+    for (const char* suffix : {"", "-wal", "-journal"}) {
+      if (!is_file(path.string() + suffix)) continue;
+      fs::copy_file(path.string() + suffix, target + suffix);
+      fs::permissions(target + suffix, fs::perms::owner_read | fs::perms::owner_write);
+    }
+    mode = SQLITE_OPEN_READWRITE;
   }
   sqlite3* connection = nullptr;
   const int status = sqlite3_open_v2(target.c_str(), &connection, mode | SQLITE_OPEN_NOMUTEX, nullptr);
@@ -49,8 +45,7 @@ Database::Database(const fs::path& path, const ReadOptions& options)
   if (status == SQLITE_OK) {
     // Despite its name this writes nothing; it lets SQLite read a file that is shorter than its header says.
     sqlite3_db_config(connection, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, nullptr);
-    sqlite3_create_function(connection, "keep_row", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY,
-                            static_cast<void*>(&filling_), keep_row, nullptr, nullptr);
+    TableCursor::register_function(connection);
     for (Scan row = select("sqlite_master", {"type", "name"}, "sqlite_master"); row.next();) {
       if (row.text(0) == "table") tables_.emplace(row.text(1));
     }
@@ -105,44 +100,24 @@ Scan Database::scan(std::string_view table_choices, const Columns& required, con
   return select(table, selected, identifier(table) + " NOT INDEXED");
 }
 
-// Rows leave through a function in the WHERE clause, which is true when a batch is full. That spares SQLite
-// a return from sqlite3_step for each row and a checked call for each column.
 Scan Database::select(const std::string& table, const Columns& expressions, const std::string& from) {
-  const std::string sql = fmt::format("SELECT 1 FROM {} WHERE keep_row({})", from, join(expressions, ", "));
-  std::unique_lock lock(mutex_);
-  sqlite3_stmt* prepared = nullptr;
-  if (sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &prepared, nullptr) != SQLITE_OK) {
-    log_failure(table, sqlite3_errmsg(connection_.get()));
-    return {};
-  }
-  lock.unlock();
-  const std::shared_ptr<sqlite3_stmt> statement(prepared, [this](sqlite3_stmt* finished) {
-    const std::scoped_lock finalizing(mutex_);
-    sqlite3_finalize(finished);
-  });
-  return Scan({.fill = [this, statement](RowBatch& batch) { fill(statement.get(), batch); },
-               .on_arrival =
-                   [this, table](const RowBatch& batch) {
-                     if (!batch.failure.empty()) log_failure(table, batch.failure);
-                   },
-               .columns = expressions.size(),
-               .read_ahead = read_ahead_});
-}
-
-void Database::fill(sqlite3_stmt* statement, RowBatch& batch) {
-  const std::scoped_lock lock(mutex_);
-  filling_ = &batch;
-  const int status = sqlite3_step(statement);
-  if (status == SQLITE_NOMEM) throw std::bad_alloc();
-  batch.is_last = status != SQLITE_ROW;
-  if (batch.is_last && status != SQLITE_DONE) batch.failure = sqlite3_errmsg(connection_.get());
-  report_progress();
-}
-
-void Database::log_failure(std::string_view table, std::string_view why) {
-  problems_.add(problem_kind::kTruncated,
-                fmt::format("table {} cannot be read to its end ({}); the rows before the damage are kept",
-                            table, why));
+  const std::shared_ptr<TableCursor> cursor(new TableCursor(connection_.get(), from, join(expressions, ", ")),
+                                            [this](TableCursor* finished) {
+                                              const std::scoped_lock lock(mutex_);
+                                              delete finished;
+                                            });
+  const auto fill = [this, cursor](RowBatch& batch) {
+    const std::scoped_lock lock(mutex_);
+    cursor->fill(batch);
+    report_progress();
+  };
+  const auto log_failure = [this, table](const RowBatch& batch) {
+    if (batch.failure.empty()) return;
+    problems_.add(
+        problem_kind::kTruncated,
+        fmt::format("part of table {} cannot be read ({}); its other rows are kept", table, batch.failure));
+  };
+  return Scan({fill, log_failure, expressions.size(), read_ahead_});
 }
 
 void Database::report_progress() {
@@ -164,6 +139,8 @@ bool is_database(const FileHead& head) {
   return true;
 }
 
-fs::path write_ahead_log(const fs::path& database) { return database.string() + "-wal"; }
+std::vector<fs::path> journals_of(const fs::path& database) {
+  return {database.string() + "-wal", database.string() + "-journal"};
+}
 
 }  // namespace accelscope::sqlite

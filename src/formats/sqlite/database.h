@@ -38,16 +38,14 @@ class Database {
  private:
   std::string resolve(std::string_view table) const;
   Scan select(const std::string& table, const Columns& expressions, const std::string& from);
-  void fill(sqlite3_stmt* statement, RowBatch& batch);
-  void log_failure(std::string_view table, std::string_view why);
+
   void report_progress();
 
   std::optional<TemporaryFolder> copy_;
   std::unique_ptr<sqlite3, decltype(&sqlite3_close)> connection_{nullptr, sqlite3_close};
   std::set<std::string> tables_;
   ProblemLog problems_;
-  std::mutex mutex_;  // for the connection and `filling_`
-  RowBatch* filling_ = nullptr;
+  std::mutex mutex_;  // for the connection
   bool read_ahead_;
   Progress* progress_;
   uint64_t bytes_unreported_;
@@ -56,7 +54,7 @@ class Database {
 
 bool is_database(const FileHead& head);
 
-// Where a program that had the database open left its latest changes.
-fs::path write_ahead_log(const fs::path& database);
+// Where a program that had the database open left changes to finish or to undo.
+std::vector<fs::path> journals_of(const fs::path& database);
 
 }  // namespace accelscope::sqlite

@@ -33,6 +33,7 @@ bool Scan::next_batch() {
   const auto fetch = [this] {
     upcoming_.cells.clear();
     upcoming_.texts.clear();
+    upcoming_.failure.clear();
     feed_.fill(upcoming_);
   };
   if (fetching_.valid()) {

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sqlite3.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "formats/sqlite/scan.h"
+
+namespace accelscope::sqlite {
+
+// Fills batches from one table, going on past pages that are damaged. The caller guards the connection.
+//
+// Rows leave through a function in the WHERE clause, which is true when a batch is full. That spares SQLite
+// a return from sqlite3_step for each row and a checked call for each column.
+class TableCursor {
+ public:
+  // Once for each connection.
+  static void register_function(sqlite3* connection);
+
+  TableCursor(sqlite3* connection, std::string from, std::string expressions)
+      : connection_(connection), from_(std::move(from)), expressions_(std::move(expressions)) {}
+
+  void fill(RowBatch& batch);
+
+ private:
+  using Statement = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
+
+  static void keep_row(sqlite3_context* context, int count, sqlite3_value** values) noexcept;
+  Statement prepare(const std::string& sql) const;
+  std::optional<int64_t> rowid_beyond_damage() const;
+
+  sqlite3* connection_;
+  std::string from_;
+  std::string expressions_;
+  Statement statement_{nullptr, sqlite3_finalize};
+  RowBatch* batch_ = nullptr;
+  std::optional<int64_t> resumed_after_;
+  int64_t rows_since_resuming_ = 0;
+};
+
+}  // namespace accelscope::sqlite
