@@ -25,9 +25,10 @@ endif()
 # sources for headers.
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
                     "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-subobject-linkage>" $<$<BOOL:${ACCELSCOPE_WERROR}>:-Werror>)
+add_compile_options(-ffile-prefix-map=${CMAKE_SOURCE_DIR}/=)
 if(ACCELSCOPE_SANITIZE)
   add_compile_options(-fsanitize=${ACCELSCOPE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
-                      -O1 -g1 -D_GLIBCXX_ASSERTIONS)
+                      -Og -g1 -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${ACCELSCOPE_SANITIZE})
 endif()
 

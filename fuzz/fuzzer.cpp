@@ -12,8 +12,10 @@
 #include "base/json_text.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "formats/chrome/format.h"
 #include "load/load.h"
 #include "load/ranks.h"
+#include "model/build.h"
 #include "output/escape.h"
 #include "output/report_page.h"
 #include "output/rows.h"
@@ -33,23 +35,34 @@ fs::path put(const std::string& name, std::string_view content) {
   return path;
 }
 
-// Everything that can be said about the input, or why it is refused.
-std::string describe_input(const fs::path& path, size_t chunk_bytes) {
-  std::ostringstream out;
+// Takes the input through everything that follows loading.
+void report_on(const fs::path& path) {
   try {
     const Profile profile = load_profile(
-        {&path, 1}, {.read = {.keep_args = true, .fix_device_clock = true, .chunk_bytes = chunk_bytes}});
+        {&path, 1}, {.read = {.keep_args = true, .fix_device_clock = true, .chunk_bytes = 1 << 13}});
     const Report report = make_report(profile);
+    std::ostringstream out;
     write_text(report_page(report, 3), {}, out);
     for (const ReportTable& table : report_tables())
       write_table(table.make(report), *make_row_writer(OutputFormat::json, out));
+    require(is_utf8(out.str()));
     make_report(profile, {.steps = NumberSet::of({1}), .from = TimeBound{1000, false}});
-    for (const auto& [origin, partition] : profile.members) {
-      out << partition.info.fingerprint << ' ' << partition.flows.size();
-      ArgsReader reader(partition.args);
-      for (Row row = 0; row < partition.slices.size(); ++row) {
-        for (const Arg& arg : partition.args_of(row, reader)) out << arg.key << arg.value.index();
-      }
+  } catch (const Error& error) {
+    require(contains(error.what(), path.parent_path().parent_path().native()));
+  }
+}
+
+// What the trace decodes to, or why it is refused.
+std::string decoded(const fs::path& path, size_t chunk_bytes) {
+  std::ostringstream out;
+  try {
+    const Partition partition = build_partition(
+        chrome::read_trace({&path, 1}, {.keep_args = true, .chunk_bytes = chunk_bytes}), KernelRule(), 1);
+    out << partition.info.fingerprint << ' ' << partition.flows.size();
+    for (const Problem& problem : partition.info.problems) out << describe(problem);
+    ArgsReader reader(partition.args);
+    for (Row row = 0; row < partition.slices.size(); ++row) {
+      for (const Arg& arg : partition.args_of(row, reader)) out << arg.key << arg.value.index();
     }
   } catch (const Error& error) {
     out << error.what();
@@ -57,12 +70,13 @@ std::string describe_input(const fs::path& path, size_t chunk_bytes) {
   return out.str();
 }
 
-void fuzz_trace(std::string_view data) {
+void fuzz_chunks(std::string_view data) {
   const fs::path path = put("trace.json", data);
-  require(describe_input(path, 1 << 16) == describe_input(path, 40 + (data.size() % 300)));
+  require(decoded(path, 1 << 13) == decoded(path, 40 + (data.size() % 300)));
 }
 
-void fuzz_table(std::string_view data) { describe_input(put("table.csv", data), 1 << 16); }
+void fuzz_trace(std::string_view data) { report_on(put("trace.json", data)); }
+void fuzz_table(std::string_view data) { report_on(put("table.csv", data)); }
 
 // The small files of an Ascend run, separated by form feeds.
 void fuzz_layout(std::string_view data) {
@@ -74,7 +88,7 @@ void fuzz_layout(std::string_view data) {
   put(device + "host_start.log.0", parts[2]);
   put("run_ascend_pt/profiler_metadata.json", parts[3]);
   put("run_ascend_pt/ASCEND_PROFILER_OUTPUT/memory_record.csv", parts[4]);
-  describe_input(put("run_ascend_pt/ASCEND_PROFILER_OUTPUT/trace_view.json", parts[5]), 1 << 16);
+  report_on(put("run_ascend_pt/ASCEND_PROFILER_OUTPUT/trace_view.json", parts[5]));
 }
 
 void fuzz_text(std::string_view data) {
@@ -104,6 +118,7 @@ void fuzz_text(std::string_view data) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace accelscope;
   static const auto kTarget = std::map<std::string_view, void (*)(std::string_view)>{
+      {"chunks", fuzz_chunks},
       {"trace", fuzz_trace},
       {"table", fuzz_table},
       {"layout", fuzz_layout},

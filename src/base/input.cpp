@@ -161,7 +161,9 @@ class DecompressingLayer : public Input::Layer {
     constexpr std::array<char, 16> kZeros{};
     std::string_view zeros(kZeros.data(), std::min<uint64_t>(zero_tail_, kZeros.size()));
     const Step step = decompress(zeros, out, size);
-    return step.frame_ended && step.error == nullptr ? step : Step();
+    // A gzip trailer ends in the zero bytes of a length, so a wrong checksum also shows here.
+    const bool is_trailer = zero_tail_ < 4 && step.written == 0;
+    return is_trailer || (step.frame_ended && step.error == nullptr) ? step : Step();
   }
 
   std::string describe(const Step& step, bool is_junk) const {

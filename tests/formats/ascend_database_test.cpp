@@ -187,11 +187,15 @@ TEST_F(AscendDatabase, ACutOrAHoleLosesOnlyItsOwnPages) {
     return std::stoi(rows.front());
   };
   EXPECT_NEAR(calls_in(whole.substr(0, whole.size() / (2 * kPage) * kPage)), 20000, 2000);
-  // A page holds about 190 of these rows.
-  EXPECT_NEAR(
-      calls_in(
-          std::string(whole).replace(30 * kPage, kPage, kPage, '\0').replace(90 * kPage, kPage, kPage, '\0')),
-      39620, 60);
+  std::string holed = whole;
+  int lost = 0;
+  for (const size_t start : {30 * kPage, 90 * kPage}) {
+    constexpr size_t kRowCountAt = 3;  // in a leaf page's header
+    lost += (static_cast<uint8_t>(whole[start + kRowCountAt]) * 256) +
+            static_cast<uint8_t>(whole[start + kRowCountAt + 1]);
+    holed.replace(start, kPage, kPage, '\0');
+  }
+  EXPECT_EQ(calls_in(holed), 40000 - lost);
 }
 
 TEST_F(AscendDatabase, UndoesWhatAKilledWriterLeftHalfDone) {

@@ -124,6 +124,8 @@ TEST_F(Damage, ReadsACutOrCorruptStreamAsFarAsItGoes) {
   EXPECT_THAT(read(gzip.substr(0, gzip.size() / 2)), ElementsAre("1|1", "truncated"));
   EXPECT_THAT(read(zstd.substr(0, zstd.size() / 2)), ElementsAre("1|1", "truncated"));
   EXPECT_THAT(read(gzip.substr(0, gzip.size() - 8)), ElementsAre("3|1", "truncated"));
+  read(std::string(gzip).replace(gzip.size() - 8, 4, "crc?"));
+  EXPECT_THAT(query("SELECT message FROM problem"), ElementsAre(HasSubstr("wrong checksum")));
   const std::string zeros(200'000, '\0');
   EXPECT_THAT(read(gzip + zeros), ElementsAre("3|1"));
   EXPECT_THAT(read(zstd + zeros), ElementsAre("3|1"));

@@ -152,11 +152,11 @@ TEST_F(Cli, LogLinesHaveTimeLevelAndPlace) {
 TEST_F(Cli, TheTableReferenceIsCurrent) {
   const std::string schema = shell("$A sql --schema --format markdown").out;
   EXPECT_THAT(schema, HasSubstr("## slice"));
-  EXPECT_TRUE(read_bytes(SOURCE_FOLDER "/docs/tables.md").ends_with(schema)) << "run: make docs";
+  EXPECT_TRUE(read_bytes("docs/tables.md").ends_with(schema)) << "run: make docs";
 }
 
 TEST_F(Cli, EveryReadyQueryRunsAndFindsSomethingInTheExample) {
-  const std::string page = read_bytes(SOURCE_FOLDER "/docs/queries.md");
+  const std::string page = read_bytes("docs/queries.md");
   const Profile profile = load_profile(std::vector{path("job")}, options);
   int queries = 0;
   for (size_t at = 0; (at = page.find("```sql\n", at)) != std::string::npos; ++queries) {

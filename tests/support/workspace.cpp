@@ -142,7 +142,8 @@ ProgramRun run_shell(const fs::path& folder, const std::string& command) {
   const std::string script = fmt::format(
       "cd {0} && unset ACCELSCOPE_LOG ACCELSCOPE_CACHE_SIZE COLUMNS NO_COLOR && "
       "export A={1}/accelscope BUILD={1} XDG_CACHE_HOME={0}/.cache && ({2}) </dev/null >.out 2>.err",
-      shell_word(folder.native()), shell_word(BUILD_FOLDER), command);
+      shell_word(folder.native()), shell_word(fs::canonical("/proc/self/exe").parent_path().native()),
+      command);
   const int status = std::system(script.c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_bytes(folder / ".out"),
           read_bytes(folder / ".err")};

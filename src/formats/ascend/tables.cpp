@@ -137,7 +137,10 @@ void read_memory_file(const fs::path& file, Draft& draft) {
 
 }  // namespace
 
-bool is_kernel_table(std::string_view head) { return csv::has_header(head, kKernelHeadings); }
+bool is_kernel_table(std::string_view head) {
+  // Looking for a header costs milliseconds, which the JSON of a thousand ranks should be spared.
+  return !starts_with_any(trim(head), {"{", "[{", "[\n"}) && csv::has_header(head, kKernelHeadings);
+}
 
 std::vector<KernelRow> read_kernel_rows(std::span<const fs::path> files, const ReadOptions& options,
                                         Draft& draft) {

@@ -109,13 +109,16 @@ void read_header(Trace& trace) {
   }
   read_device_facts(member("deviceProperties"), draft);
 
-  const bool has_devices = contains(member("deviceProperties").raw(), "{");
+  const bool has_no_gpu = member("deviceProperties").raw() == "[]";
   const auto on_host = [&](const SliceDraft& slice) { return draft.tracks[slice.track].device == kHost; };
-  if (has_devices && draft.problems.has(problem_kind::kTruncated) &&
-      std::ranges::all_of(draft.slices, on_host)) {
+  const auto is_pytorch = [](const SliceDraft& slice) {
+    return slice.kind == Kind::op || slice.kind == Kind::call;
+  };
+  if (draft.problems.has(problem_kind::kTruncated) && !has_no_gpu &&
+      std::ranges::all_of(draft.slices, on_host) && std::ranges::any_of(draft.slices, is_pytorch)) {
     draft.problems.add(
         problem_kind::kMissingDeviceWork,
-        "PyTorch writes the kernels after the host's operators, and this file was cut off before them");
+        "PyTorch writes any kernels after the host's operators, and this file was cut off before that");
   }
 }
 

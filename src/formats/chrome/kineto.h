@@ -24,7 +24,7 @@ Kind device_kind_by_name(std::string_view name);
 // The name of the instants that carry allocator totals, and of the series made from them.
 constexpr std::string_view kMemoryEvent = "[memory]";
 
-// Rank, time base and facts.
+// Rank, time base and facts, and what a cut has cost.
 void read_header(Trace& trace);
 
 }  // namespace accelscope::chrome

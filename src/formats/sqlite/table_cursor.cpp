@@ -37,7 +37,7 @@ void TableCursor::fill(RowBatch& batch) {
   stepping = this;
   while (true) {
     if (!statement_) {
-      const std::string start = resumed_after_ ? fmt::format("rowid > {} AND", *resumed_after_) : "";
+      const std::string start = resumed_at_ ? fmt::format("rowid >= {} AND", *resumed_at_) : "";
       statement_ = prepare(fmt::format("SELECT 1 FROM {} WHERE {} keep_row({})", from_, start, expressions_));
     }
     const int status = statement_ ? sqlite3_step(statement_.get()) : SQLITE_ERROR;
@@ -47,24 +47,24 @@ void TableCursor::fill(RowBatch& batch) {
 
     batch.failure = sqlite3_errmsg(connection_);
     statement_.reset();
-    resumed_after_ = status == SQLITE_CORRUPT ? rowid_beyond_damage() : std::nullopt;
+    resumed_at_ = status == SQLITE_CORRUPT ? rowid_beyond_damage() : std::nullopt;
     rows_since_resuming_ = 0;
-    if (!resumed_after_) return;
+    if (!resumed_at_) return;
   }
 }
 
 // A seek goes down the tree instead of along the leaves, so it can land behind a bad page.
 std::optional<int64_t> TableCursor::rowid_beyond_damage() const {
-  int64_t bad = resumed_after_.value_or(-1);
+  int64_t bad = resumed_at_.value_or(-1);
   if (rows_since_resuming_ > 0) {
     const Statement last =
-        prepare(fmt::format("SELECT rowid FROM {} WHERE rowid > {} LIMIT 1 OFFSET {}", from_,
-                            resumed_after_.value_or(INT64_MIN + 1), rows_since_resuming_ - 1));
+        prepare(fmt::format("SELECT rowid FROM {} WHERE rowid >= {} LIMIT 1 OFFSET {}", from_,
+                            resumed_at_.value_or(INT64_MIN + 1), rows_since_resuming_ - 1));
     if (!last || sqlite3_step(last.get()) != SQLITE_ROW) return std::nullopt;
     bad = std::max<int64_t>(bad, sqlite3_column_int64(last.get(), 0));
   }
-  const Statement probe = prepare(fmt::format("SELECT rowid FROM {} WHERE rowid > ?", from_));
-  const auto can_start_after = [&](int64_t rowid) {
+  const Statement probe = prepare(fmt::format("SELECT rowid FROM {} WHERE rowid >= ?", from_));
+  const auto can_start_at = [&](int64_t rowid) {
     sqlite3_reset(probe.get());
     sqlite3_bind_int64(probe.get(), 1, rowid);
     return sqlite3_step(probe.get()) == SQLITE_ROW;
@@ -72,13 +72,13 @@ std::optional<int64_t> TableCursor::rowid_beyond_damage() const {
   constexpr int64_t kFurthest = int64_t{1} << 61;
   for (int64_t stride = 1; probe && stride < kFurthest && bad < kFurthest; stride += (stride / 8) + 1) {
     int64_t good = bad + stride;
-    if (!can_start_after(good)) {
+    if (!can_start_at(good)) {
       bad = good;
       continue;
     }
     while (good - bad > 1) {
       const int64_t middle = std::midpoint(bad, good);
-      (can_start_after(middle) ? good : bad) = middle;
+      (can_start_at(middle) ? good : bad) = middle;
     }
     return good;
   }

@@ -36,7 +36,7 @@ class TableCursor {
   std::string expressions_;
   Statement statement_{nullptr, sqlite3_finalize};
   RowBatch* batch_ = nullptr;
-  std::optional<int64_t> resumed_after_;
+  std::optional<int64_t> resumed_at_;
   int64_t rows_since_resuming_ = 0;
 };
 
