@@ -104,7 +104,11 @@ Opening read_opening(Input& input, Header& header, ProblemLog& problems) {
     }
     Header members;
     std::optional<size_t> damage;
-    if (at < text.size() && text[at++] != '{') damage = --at;
+    if (at < text.size() && text[at] == '{') {
+      ++at;
+    } else if (at < text.size()) {
+      damage = at;
+    }
     const Stop stop = read_members_past_damage(text, at, complete, members, damage);
     if (stop == Stop::at_events) {
       header.merge(members);

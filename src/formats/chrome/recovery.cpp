@@ -27,7 +27,8 @@ bool holds_many_events(std::string_view text) {
   constexpr int kMany = 6;
   size_t at = 0;
   for (int count = 0; count < kMany; ++count, ++at) {
-    if ((at = text.find(R"("ph")", at)) == std::string_view::npos) return false;
+    at = text.find(R"("ph")", at);
+    if (at == std::string_view::npos) return false;
   }
   return true;
 }
