@@ -1,9 +1,11 @@
+#include <fmt/core.h>
 #include <sqlite3.h>
 
 #include <set>
 
 #include "base/text.h"
 #include "formats/ascend/lanes.h"
+#include "formats/sqlite/scan.h"
 #include "support/workspace.h"
 
 namespace accelscope {
@@ -140,6 +142,24 @@ TEST_F(AscendDatabase, NamesLanesFromTheirRows) {
                           "2|SIO|die0/txDat|Bandwidth(B/s)|10", "2|UB|Port 4/rxUdmaBind|Bandwidth(B/s)|11"));
 }
 
+TEST_F(AscendDatabase, ReadsCopiesOtherEnginesSystemCallsAndCollections) {
+  write_database("p.db", std::string(kTwoSteps) + R"(
+    INSERT INTO STRING_IDS VALUES (20, 'ccu_op'), (21, 'dpu_op'), (22, 'futex');
+    CREATE TABLE ENUM_MEMCPY_OPERATION (id, name);  INSERT INTO ENUM_MEMCPY_OPERATION VALUES (1, 'host to device');
+    CREATE TABLE MEMCPY_INFO (globalTaskId, size, memcpyOperation);  INSERT INTO MEMCPY_INFO VALUES (4, 512, 1);
+    CREATE TABLE CCU (deviceId, startNs, endNs, name);  INSERT INTO CCU VALUES (3, 5000, 5001, 20);
+    CREATE TABLE DPU_TASK (dpuDeviceId, streamId, startNs, endNs, opName);
+    INSERT INTO DPU_TASK VALUES (1, 6, 5010, 5012, 21);
+    CREATE TABLE OSRT_API (name, globalTid, startNs, endNs);  INSERT INTO OSRT_API VALUES (22, 8, 5020, 5023);
+    CREATE TABLE GC_RECORD (startNs, endNs, globalTid);  INSERT INTO GC_RECORD VALUES (5030, 5034, 8);)");
+  EXPECT_THAT(query("SELECT kind, arg(id, 'bytes'), arg(id, 'operation') FROM slice WHERE ts = 1620"),
+              ElementsAre("copy|512|host to device"));
+  EXPECT_THAT(query("SELECT s.name, dur, kind, device, process FROM slice s JOIN track t ON t.id = track_id "
+                    "WHERE ts >= 5000 ORDER BY ts"),
+              ElementsAre("ccu_op|1|task|3|CCU", "dpu_op|2|task|1|DPU_TASK",
+                          "futex|3|call|NULL|OS Runtime API", "GC|4|other|NULL|Python GC"));
+}
+
 TEST_F(AscendDatabase, ATableThatLacksAColumnIsAProblem) {
   write_database("p.db",
                  std::string(kTwoSteps) + "ALTER TABLE COMMUNICATION_OP RENAME COLUMN endNs TO finish;");
@@ -196,6 +216,39 @@ TEST_F(AscendDatabase, ACutOrAHoleLosesOnlyItsOwnPages) {
     holed.replace(start, kPage, kPage, '\0');
   }
   EXPECT_EQ(calls_in(holed), 40000 - lost);
+}
+
+TEST_F(AscendDatabase, PartsReadInParallelMeetWhateverTheRowids) {
+  for (const char* rowid : {"rowid - 50000", "rowid * 200000000000000 - 9000000000000000000",
+                            "iif(rowid % 2, -rowid, rowid + 4000000000000000000)"}) {
+    fs::remove(path("p.db"));
+    write_database("p.db", fmt::format("{}{} UPDATE CANN_API SET rowid = {};", kTwoSteps, kManyCalls, rowid));
+    options.read.threads = 3;
+    EXPECT_THAT(query(kCountCalls), ElementsAre("40000")) << rowid;
+  }
+}
+
+TEST_F(AscendDatabase, AHoleWherePartsMeetLosesOnlyItsOwnRows) {
+  constexpr size_t kPage = 4096;
+  const std::string whole = read_bytes(write_database("p.db", std::string(kTwoSteps) + kManyCalls));
+  // Seven columns are read, so the second part starts at this call.
+  const int64_t start = 3000 + static_cast<int64_t>(sqlite::RowBatch::kMostCells / 7);
+  const std::string times{static_cast<char>(start >> 8), static_cast<char>(start),
+                          static_cast<char>((start + 1) >> 8), static_cast<char>(start + 1)};
+  const size_t page = whole.find(times) / kPage * kPage;
+  for (const size_t hole : {page - kPage, page, page + kPage}) {
+    const int lost = (static_cast<uint8_t>(whole[hole + 3]) * 256) + static_cast<uint8_t>(whole[hole + 4]);
+    write("p.db", std::string(whole).replace(hole, kPage, kPage, '\0'));
+    for (const int threads : {1, 3}) {
+      options.read.threads = threads;
+      EXPECT_THAT(query(kCountCalls), ElementsAre(std::to_string(40000 - lost), "truncated"));
+    }
+    // The call with rowid N starts at 2995 + N.
+    const Rows first_lost =
+        query("SELECT min(ts) - 2994 FROM slice WHERE ts > 3000 AND ts + 1 NOT IN (SELECT ts FROM slice)");
+    EXPECT_THAT(query("SELECT message FROM problem"),
+                ElementsAre(HasSubstr("first at rowid " + first_lost[0] + " ")));
+  }
 }
 
 TEST_F(AscendDatabase, UndoesWhatAKilledWriterLeftHalfDone) {

@@ -54,6 +54,21 @@ TEST_F(Nsight, ACallRecordedAgainForItsBacktraceCountsOnce) {
   EXPECT_THAT(query("SELECT ts % 100 FROM slice WHERE kind = 'call'"), ElementsAre("2", "8"));
 }
 
+TEST_F(Nsight, ReadsCallsToLibraries) {
+  write_export(R"(
+    INSERT INTO StringIds VALUES (10, 'cublasSgemm'), (11, 'cudnnConvolutionForward'), (12, 'MPI_Send');
+    CREATE TABLE CUBLAS_EVENTS (start, "end", globalTid, nameId);
+    INSERT INTO CUBLAS_EVENTS VALUES (40, 41, (100 << 24) + 1, 10);
+    CREATE TABLE CUDNN_EVENTS (start, "end", globalTid, nameId);
+    INSERT INTO CUDNN_EVENTS VALUES (50, 52, (100 << 24) + 1, 11);
+    CREATE TABLE MPI_P2P_EVENTS (start, "end", globalTid, textId, remoteRank, size);
+    INSERT INTO MPI_P2P_EVENTS VALUES (60, 63, (100 << 24) + 1, 12, 5, 4096);)");
+  EXPECT_THAT(query("SELECT name, category, dur, arg(id, 'remote rank'), arg(id, 'bytes') FROM slice "
+                    "WHERE ts % 100 >= 40 AND kind = 'call' ORDER BY ts"),
+              ElementsAre("cublasSgemm|cublas|1|NULL|NULL", "cudnnConvolutionForward|cudnn|2|NULL|NULL",
+                          "MPI_Send|mpi|3|5|4096"));
+}
+
 TEST_F(Nsight, AGraphLaunchIsBusyTime) {
   write_export(R"(
     CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE (start, "end", deviceId, streamId, correlationId, globalPid, graphId);

@@ -21,49 +21,60 @@ std::string immutable_uri(const fs::path& path) {
 
 std::string identifier(std::string_view name) { return '"' + replace_all(name, "\"", "\"\"") + '"'; }
 
+[[noreturn]] void fail_as_damaged(const fs::path& path) {
+  throw InputError(path, "is a SQLite database that is damaged or cut off", "Copy or export it again.");
+}
+
+constexpr int kMostConnections = 6;
+
 }  // namespace
 
 Database::Database(const fs::path& path, const ReadOptions& options)
-    : read_ahead_(options.threads > 1), progress_(options.progress), bytes_unreported_(size_on_disk(path)) {
+    : path_(path),
+      target_(immutable_uri(path)),
+      parts_ahead_(options.threads > 1 ? std::min(options.threads + 1, kMostConnections) : 0),
+      progress_(options.progress),
+      bytes_unreported_(static_cast<int64_t>(size_on_disk(path))) {
   problems_.set_file(path);
-  std::string target = immutable_uri(path);
-  int mode = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI;
   // "Immutable" would ignore a journal, and applying one in place would write to the input.
   if (std::ranges::any_of(journals_of(path),
                           [](const fs::path& journal) { return size_on_disk(journal) > 0; })) {
-    target = copy_.emplace().path() / "copy.db";
+    target_ = copy_.emplace().path() / "copy.db";
     for (const char* suffix : {"", "-wal", "-journal"}) {
       if (!is_file(path.string() + suffix)) continue;
-      fs::copy_file(path.string() + suffix, target + suffix);
-      fs::permissions(target + suffix, fs::perms::owner_read | fs::perms::owner_write);
-    }
-    mode = SQLITE_OPEN_READWRITE;
-  }
-  sqlite3* connection = nullptr;
-  const int status = sqlite3_open_v2(target.c_str(), &connection, mode | SQLITE_OPEN_NOMUTEX, nullptr);
-  connection_.reset(connection);
-  if (status == SQLITE_OK) {
-    // Despite its name this writes nothing; it lets SQLite read a file that is shorter than its header says.
-    sqlite3_db_config(connection, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, nullptr);
-    TableCursor::register_function(connection);
-    for (Scan row = select("sqlite_master", {"type", "name"}, "sqlite_master"); row.next();) {
-      if (row.text(0) == "table") tables_.emplace(row.text(1));
+      fs::copy_file(path.string() + suffix, target_ + suffix);
+      fs::permissions(target_ + suffix, fs::perms::owner_read | fs::perms::owner_write);
     }
   }
-  if (status != SQLITE_OK || (tables_.empty() && !problems_.sorted().empty())) {
-    throw InputError(path, "is a SQLite database that is damaged or cut off", "Copy or export it again.");
+  for (Scan row = select("sqlite_master", {"type", "name"}, "sqlite_master"); row.next();) {
+    if (row.text(0) == "table") tables_.emplace(row.text(1));
   }
-  uint64_t pages = 0;
+  if (tables_.empty() && !damaged_tables_.empty()) fail_as_damaged(path);
+  int64_t pages = 0;
   for (Scan row = select("sqlite_master", {"page_size"}, "pragma_page_size"); row.next();) {
-    page_bytes_ = static_cast<uint64_t>(row.integer(0));
+    page_bytes_ = row.integer(0);
   }
   for (Scan row = select("sqlite_master", {"page_count"}, "pragma_page_count"); row.next();) {
-    pages = static_cast<uint64_t>(row.integer(0));
+    pages = row.integer(0);
   }
-  if (!copy_ && pages * page_bytes_ > size_on_disk(path)) {
+  if (const auto bytes = static_cast<int64_t>(size_on_disk(path)); !copy_ && pages * page_bytes_ > bytes) {
     problems_.add(problem_kind::kTruncated, "the database is cut off; the rows that can be reached are kept",
-                  static_cast<int64_t>(size_on_disk(path)));
+                  bytes);
   }
+}
+
+Database::Connection& Database::connection(size_t index) {
+  while (connections_.size() <= index) {
+    const int mode = copy_ ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY | SQLITE_OPEN_URI;
+    sqlite3* handle = nullptr;
+    const int status = sqlite3_open_v2(target_.c_str(), &handle, mode | SQLITE_OPEN_NOMUTEX, nullptr);
+    connections_.emplace_back().handle.reset(handle);
+    if (status != SQLITE_OK) fail_as_damaged(path_);
+    // Despite its name this writes nothing; it lets SQLite read a file that is shorter than its header says.
+    sqlite3_db_config(handle, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, nullptr);
+    TableCursor::register_function(handle);
+  }
+  return connections_[index];
 }
 
 std::string Database::resolve(std::string_view table) const {
@@ -97,37 +108,68 @@ Scan Database::scan(std::string_view table_choices, const Columns& required, con
     return {};
   }
   for (const std::string& column : optional) selected.push_back(expression(column));
-  return select(table, selected, identifier(table) + " NOT INDEXED");
+  return select(table, selected, identifier(table) + " NOT INDEXED",
+                present.contains("_rowid_") ? Cuts() : cuts_for(table, selected.size()));
 }
 
-Scan Database::select(const std::string& table, const Columns& expressions, const std::string& from) {
-  const std::shared_ptr<TableCursor> cursor(new TableCursor(connection_.get(), from, join(expressions, ", ")),
-                                            [this](TableCursor* finished) {
-                                              const std::scoped_lock lock(mutex_);
-                                              delete finished;
-                                            });
-  const auto fill = [this, cursor](RowBatch& batch) {
-    const std::scoped_lock lock(mutex_);
-    cursor->fill(batch);
-    report_progress();
+// The cuts depend on the file alone, so damage costs the same rows with any number of threads.
+Database::Cuts Database::cuts_for(const std::string& table, size_t columns) {
+  const std::string ends =
+      fmt::format("(SELECT (SELECT min(_rowid_) FROM {0}) AS low, (SELECT max(_rowid_) FROM {0}) AS high)",
+                  identifier(table));
+  Cuts cuts;
+  Scan row = select("", {"low", "high"}, ends);
+  if (!row.next() || row.integer(0) >= row.integer(1)) return cuts;
+  // A part is one batch if rowids are dense. If they are sparse, the file's size bounds the number of parts.
+  constexpr uint64_t kFewestBytesPerPart = 64 << 10;
+  const auto low = static_cast<uint64_t>(row.integer(0));
+  const uint64_t span = static_cast<uint64_t>(row.integer(1)) - low;
+  const uint64_t most_parts = (size_on_disk(path_) / kFewestBytesPerPart) + 1;
+  const uint64_t width = std::max((RowBatch::kMostCells / columns) - 1, span / most_parts);
+  for (uint64_t part = 1; part <= span / width; ++part)
+    cuts.push_back(static_cast<int64_t>(low + (part * width)));
+  return cuts;
+}
+
+// A failure is a problem of `table`, unless that is empty.
+Scan Database::select(const std::string& table, const Columns& expressions, const std::string& from,
+                      Cuts cuts) {
+  const size_t parts = cuts.size() + 1;
+  const auto open = [this, from, list = join(expressions, ", "),
+                     cuts = std::move(cuts)](size_t part) -> Scan::Fill {
+    Connection& own = connection(part % std::max<size_t>(parts_ahead_, 1));
+    RowidRange range;
+    if (part > 0) range.first = cuts[part - 1];
+    if (part < cuts.size()) range.end = cuts[part];
+    const std::shared_ptr<TableCursor> cursor(new TableCursor(own.handle.get(), from, list, range),
+                                              [&own](TableCursor* finished) {
+                                                const std::scoped_lock lock(own.mutex);
+                                                delete finished;
+                                              });
+    return [this, &own, cursor](RowBatch& batch) {
+      const std::scoped_lock lock(own.mutex);
+      cursor->fill(batch);
+      report_progress(own.handle.get());
+    };
   };
   const auto log_failure = [this, table](const RowBatch& batch) {
-    if (batch.failure.empty()) return;
-    problems_.add(
-        problem_kind::kTruncated,
-        fmt::format("part of table {} cannot be read ({}); its other rows are kept", table, batch.failure));
+    if (batch.failure.empty() || table.empty() || !damaged_tables_.insert(table).second) return;
+    const std::string where = batch.failed_at ? fmt::format(", first at rowid {}", *batch.failed_at) : "";
+    problems_.add(problem_kind::kTruncated,
+                  fmt::format("part of table {} cannot be read{} ({}); its other rows are kept", table, where,
+                              batch.failure));
   };
-  return Scan({fill, log_failure, expressions.size(), read_ahead_});
+  return Scan({open, log_failure, expressions.size(), parts, parts > 1 ? parts_ahead_ : 0});
 }
 
-void Database::report_progress() {
+void Database::report_progress(sqlite3* connection) {
   if (progress_ == nullptr) return;
   int pages_read = 0;
   int unused = 0;
-  sqlite3_db_status(connection_.get(), SQLITE_DBSTATUS_CACHE_MISS, &pages_read, &unused, 1);
-  const uint64_t bytes = std::min(bytes_unreported_, static_cast<uint64_t>(pages_read) * page_bytes_);
-  bytes_unreported_ -= bytes;
-  progress_->advance(bytes);
+  sqlite3_db_status(connection, SQLITE_DBSTATUS_CACHE_MISS, &pages_read, &unused, 1);
+  const int64_t bytes = pages_read * page_bytes_;
+  progress_->advance(
+      static_cast<uint64_t>(std::clamp<int64_t>(bytes_unreported_.fetch_sub(bytes), 0, bytes)));
 }
 
 bool is_database(const FileHead& head) {

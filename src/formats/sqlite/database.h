@@ -2,6 +2,8 @@
 
 #include <sqlite3.h>
 
+#include <atomic>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -36,20 +38,31 @@ class Database {
   const ProblemLog& problems() const { return problems_; }
 
  private:
+  struct Connection {
+    std::unique_ptr<sqlite3, decltype(&sqlite3_close)> handle{nullptr, sqlite3_close};
+    std::mutex mutex;
+  };
+
+  // The rowids at which a table's second and later parts start.
+  using Cuts = std::vector<int64_t>;
+
   std::string resolve(std::string_view table) const;
-  Scan select(const std::string& table, const Columns& expressions, const std::string& from);
+  Connection& connection(size_t index);
+  Cuts cuts_for(const std::string& table, size_t columns);
+  Scan select(const std::string& table, const Columns& expressions, const std::string& from, Cuts cuts = {});
+  void report_progress(sqlite3* connection);
 
-  void report_progress();
-
+  fs::path path_;
   std::optional<TemporaryFolder> copy_;
-  std::unique_ptr<sqlite3, decltype(&sqlite3_close)> connection_{nullptr, sqlite3_close};
+  std::string target_;
+  std::deque<Connection> connections_;
   std::set<std::string> tables_;
+  std::set<std::string> damaged_tables_;
   ProblemLog problems_;
-  std::mutex mutex_;  // for the connection
-  bool read_ahead_;
+  size_t parts_ahead_;
   Progress* progress_;
-  uint64_t bytes_unreported_;
-  uint64_t page_bytes_ = 0;
+  std::atomic<int64_t> bytes_unreported_;
+  int64_t page_bytes_ = 0;
 };
 
 bool is_database(const FileHead& head);

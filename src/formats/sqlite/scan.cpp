@@ -8,7 +8,6 @@
 namespace accelscope::sqlite {
 
 bool RowBatch::add_row(std::span<sqlite3_value*> values) {
-  constexpr size_t kMostCells = 1 << 16;
   constexpr size_t kMostTextBytes = 4 << 20;
   cells.resize(cells.size() + values.size());
   Cell* cell = cells.end() - values.size();
@@ -28,24 +27,41 @@ bool RowBatch::add_row(std::span<sqlite3_value*> values) {
   return cells.size() >= kMostCells || texts.size() >= kMostTextBytes;
 }
 
-bool Scan::next_batch() {
-  if (batch_.is_last) return false;
-  const auto fetch = [this] {
-    upcoming_.cells.clear();
-    upcoming_.texts.clear();
-    upcoming_.failure.clear();
-    feed_.fill(upcoming_);
-  };
-  if (fetching_.valid()) {
-    fetching_.get();
-  } else {
-    fetch();
+void Scan::fetch(Part& part) const {
+  const auto policy =
+      feed_.parts_ahead > 0 ? std::launch::async | std::launch::deferred : std::launch::deferred;
+  part.fetching = std::async(policy, [&part] {
+    part.batch.cells.clear();
+    part.batch.texts.clear();
+    part.batch.failure.clear();
+    part.fill(part.batch);
+  });
+}
+
+void Scan::open_parts(RowBatch spare) {
+  while (parts_opened_ < feed_.parts && open_parts_.size() < std::max<size_t>(feed_.parts_ahead, 1)) {
+    open_parts_.push_back({feed_.open(parts_opened_++), std::exchange(spare, {})});
+    fetch(open_parts_.back());
   }
-  std::swap(batch_, upcoming_);
+}
+
+bool Scan::next_batch() {
   first_cell_ = 0;
-  feed_.on_arrival(batch_);
-  if (feed_.read_ahead && !batch_.is_last)
-    fetching_ = std::async(std::launch::async | std::launch::deferred, fetch);
+  batch_.cells.clear();
+  open_parts({});
+  while (batch_.cells.empty() && !open_parts_.empty()) {
+    Part& part = open_parts_.front();
+    part.fetching.get();
+    std::swap(batch_, part.batch);
+    feed_.on_arrival(batch_);
+    if (batch_.is_last) {
+      RowBatch spare = std::move(part.batch);
+      open_parts_.pop_front();
+      open_parts(std::move(spare));
+    } else {
+      fetch(part);
+    }
+  }
   return !batch_.cells.empty();
 }
 

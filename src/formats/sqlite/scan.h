@@ -4,8 +4,10 @@
 
 #include <bit>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <future>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,6 +21,8 @@ constexpr int64_t kNull = INT64_MIN;
 
 // Some thousands of rows, copied out of SQLite.
 struct RowBatch {
+  static constexpr size_t kMostCells = 1 << 17;
+
   struct Cell {
     int64_t bits;  // the integer, the double, or where the text starts
     uint32_t length;
@@ -29,22 +33,27 @@ struct RowBatch {
   std::string texts;
   bool is_last = false;
   std::string failure;
+  std::optional<int64_t> failed_at;  // the rowid after the last that could be read
 
   // Returns whether the batch is now full.
   bool add_row(std::span<sqlite3_value*> values);
 };
 
-// The rows of one table, in storage order. While one batch is being used, another thread can fetch the next.
+// The rows of one table, in storage order. The table is cut into parts, and while one batch is being used,
+// other threads fetch the rest of its part and the start of the next few.
 class Scan {
  public:
+  using Fill = std::function<void(RowBatch&)>;  // runs on any thread
+
   struct Feed {
-    std::function<void(RowBatch&)> fill;  // runs on either thread
+    std::function<Fill(size_t part)> open;
     std::function<void(const RowBatch&)> on_arrival;
     size_t columns = 0;
-    bool read_ahead = false;
+    size_t parts = 0;
+    size_t parts_ahead = 0;  // with 0, all is done on the caller's thread
   };
 
-  Scan() { batch_.is_last = true; }
+  Scan() = default;
   explicit Scan(Feed feed) : feed_(std::move(feed)) {}
   Scan(const Scan&) = delete;
   Scan& operator=(const Scan&) = delete;
@@ -80,11 +89,20 @@ class Scan {
   int64_t converted_integer(int column) const;
   bool next_batch();
 
+  struct Part {
+    Fill fill;
+    RowBatch batch;
+    std::future<void> fetching;  // last, so that it is waited for before the rest is destroyed
+  };
+
+  void fetch(Part& part) const;
+  void open_parts(RowBatch spare);
+
   Feed feed_;
   RowBatch batch_;
-  RowBatch upcoming_;
   size_t first_cell_ = 0;
-  std::future<void> fetching_;  // last, so that it is waited for before the rest is destroyed
+  size_t parts_opened_ = 0;
+  std::deque<Part> open_parts_;
 };
 
 }  // namespace accelscope::sqlite

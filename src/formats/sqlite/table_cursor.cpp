@@ -37,33 +37,40 @@ void TableCursor::fill(RowBatch& batch) {
   stepping = this;
   while (true) {
     if (!statement_) {
-      const std::string start = resumed_at_ ? fmt::format("rowid >= {} AND", *resumed_at_) : "";
-      statement_ = prepare(fmt::format("SELECT 1 FROM {} WHERE {} keep_row({})", from_, start, expressions_));
+      std::string bounds = resumed_at_ ? fmt::format("_rowid_ >= {} AND ", *resumed_at_) : "";
+      if (end_) bounds += fmt::format("_rowid_ < {} AND ", *end_);
+      statement_ = prepare(fmt::format("SELECT 1 FROM {} WHERE {}keep_row({})", from_, bounds, expressions_));
     }
     const int status = statement_ ? sqlite3_step(statement_.get()) : SQLITE_ERROR;
     if (status == SQLITE_NOMEM) throw std::bad_alloc();
     batch.is_last = status != SQLITE_ROW;
     if (status == SQLITE_ROW || status == SQLITE_DONE) return;
 
+    const bool is_first_failure = batch.failure.empty();
     batch.failure = sqlite3_errmsg(connection_);
     statement_.reset();
-    resumed_at_ = status == SQLITE_CORRUPT ? rowid_beyond_damage() : std::nullopt;
+    const std::optional<int64_t> reached = status == SQLITE_CORRUPT ? last_rowid_reached() : std::nullopt;
+    if (is_first_failure) {
+      batch.failed_at = reached && *reached < INT64_MAX ? std::optional(*reached + 1) : std::nullopt;
+    }
+    resumed_at_ = reached ? rowid_beyond_damage(*reached) : std::nullopt;
     rows_since_resuming_ = 0;
-    if (!resumed_at_) return;
+    if (!resumed_at_ || (end_ && *resumed_at_ >= *end_)) return;
   }
 }
 
+std::optional<int64_t> TableCursor::last_rowid_reached() const {
+  if (rows_since_resuming_ == 0) return resumed_at_.value_or(-1);
+  const Statement last =
+      prepare(fmt::format("SELECT _rowid_ FROM {} WHERE _rowid_ >= {} LIMIT 1 OFFSET {}", from_,
+                          resumed_at_.value_or(INT64_MIN + 1), rows_since_resuming_ - 1));
+  if (!last || sqlite3_step(last.get()) != SQLITE_ROW) return std::nullopt;
+  return std::max<int64_t>(resumed_at_.value_or(INT64_MIN), sqlite3_column_int64(last.get(), 0));
+}
+
 // A seek goes down the tree instead of along the leaves, so it can land behind a bad page.
-std::optional<int64_t> TableCursor::rowid_beyond_damage() const {
-  int64_t bad = resumed_at_.value_or(-1);
-  if (rows_since_resuming_ > 0) {
-    const Statement last =
-        prepare(fmt::format("SELECT rowid FROM {} WHERE rowid >= {} LIMIT 1 OFFSET {}", from_,
-                            resumed_at_.value_or(INT64_MIN + 1), rows_since_resuming_ - 1));
-    if (!last || sqlite3_step(last.get()) != SQLITE_ROW) return std::nullopt;
-    bad = std::max<int64_t>(bad, sqlite3_column_int64(last.get(), 0));
-  }
-  const Statement probe = prepare(fmt::format("SELECT rowid FROM {} WHERE rowid >= ?", from_));
+std::optional<int64_t> TableCursor::rowid_beyond_damage(int64_t bad) const {
+  const Statement probe = prepare(fmt::format("SELECT _rowid_ FROM {} WHERE _rowid_ >= ?", from_));
   const auto can_start_at = [&](int64_t rowid) {
     sqlite3_reset(probe.get());
     sqlite3_bind_int64(probe.get(), 1, rowid);

@@ -10,7 +10,13 @@
 
 namespace accelscope::sqlite {
 
-// Fills batches from one table, going on past pages that are damaged. The caller guards the connection.
+// Rowids from `first` up to `end`. A bound that is missing is no bound.
+struct RowidRange {
+  std::optional<int64_t> first;
+  std::optional<int64_t> end;
+};
+
+// Fills batches from part of a table, going on past pages that are damaged. The caller guards the connection.
 //
 // Rows leave through a function in the WHERE clause, which is true when a batch is full. That spares SQLite
 // a return from sqlite3_step for each row and a checked call for each column.
@@ -19,8 +25,12 @@ class TableCursor {
   // Once for each connection.
   static void register_function(sqlite3* connection);
 
-  TableCursor(sqlite3* connection, std::string from, std::string expressions)
-      : connection_(connection), from_(std::move(from)), expressions_(std::move(expressions)) {}
+  TableCursor(sqlite3* connection, std::string from, std::string expressions, RowidRange range)
+      : connection_(connection),
+        from_(std::move(from)),
+        expressions_(std::move(expressions)),
+        resumed_at_(range.first),
+        end_(range.end) {}
 
   void fill(RowBatch& batch);
 
@@ -29,7 +39,8 @@ class TableCursor {
 
   static void keep_row(sqlite3_context* context, int count, sqlite3_value** values) noexcept;
   Statement prepare(const std::string& sql) const;
-  std::optional<int64_t> rowid_beyond_damage() const;
+  std::optional<int64_t> last_rowid_reached() const;
+  std::optional<int64_t> rowid_beyond_damage(int64_t bad) const;
 
   sqlite3* connection_;
   std::string from_;
@@ -37,6 +48,7 @@ class TableCursor {
   Statement statement_{nullptr, sqlite3_finalize};
   RowBatch* batch_ = nullptr;
   std::optional<int64_t> resumed_at_;
+  std::optional<int64_t> end_;
   int64_t rows_since_resuming_ = 0;
 };
 
