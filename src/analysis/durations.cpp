@@ -15,11 +15,13 @@ uint32_t bucket_of(int64_t ns) {
   return (shift << kBits) + static_cast<uint32_t>(value >> shift);
 }
 
-int64_t middle_of(uint32_t bucket) {
-  const uint32_t shift = std::max(bucket >> kBits, 1U) - 1;
-  const uint64_t lowest = uint64_t{bucket - (shift << kBits)} << shift;
-  return static_cast<int64_t>(lowest + ((uint64_t{1} << shift) / 2));
+uint32_t shift_of(uint32_t bucket) { return std::max(bucket >> kBits, 1U) - 1; }
+
+int64_t lowest_of(uint32_t bucket) {
+  return int64_t{bucket - (shift_of(bucket) << kBits)} << shift_of(bucket);
 }
+
+int64_t middle_of(uint32_t bucket) { return lowest_of(bucket) + ((int64_t{1} << shift_of(bucket)) / 2); }
 
 }  // namespace
 
@@ -68,6 +70,20 @@ int64_t Durations::value_at(int64_t position) const {
   auto bucket = buckets_.begin();
   for (; position >= bucket->count; ++bucket) position -= bucket->count;
   return std::clamp(middle_of(bucket->index), min_, max_);
+}
+
+std::vector<Durations::Bin> Durations::histogram(uint32_t most_bins) const {
+  std::vector<Bin> bins;
+  if (count_ == 0) return bins;
+  const uint32_t first = buckets_.front().index;
+  const uint32_t last = buckets_.back().index;
+  const uint32_t width = ((last - first) / most_bins) + 1;
+  for (uint32_t bucket = first; bucket <= last; bucket += width) {
+    bins.push_back(
+        {std::max(min_, lowest_of(bucket)), bucket + width > last ? max_ : lowest_of(bucket + width) - 1, 0});
+  }
+  for (const Bucket& bucket : buckets_) bins[(bucket.index - first) / width].count += bucket.count;
+  return bins;
 }
 
 int64_t Durations::quantile(double fraction) const {

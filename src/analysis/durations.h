@@ -22,6 +22,14 @@ class Durations {
   // Interpolates between the two nearest values, as NumPy does.
   int64_t quantile(double fraction) const;
 
+  // Exact counts in bins of nearly equal ratio, from the shortest duration to the longest.
+  struct Bin {
+    int64_t lowest;
+    int64_t highest;
+    int64_t count;
+  };
+  std::vector<Bin> histogram(uint32_t most_bins) const;
+
   bool operator==(const Durations&) const = default;
 
  private:

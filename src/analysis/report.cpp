@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <mutex>
+
 #include "analysis/findings/findings.h"
+#include "base/parallel.h"
 
 namespace accelscope {
 
@@ -54,13 +57,15 @@ Report finish(Summary summary, std::vector<Problem> load_problems) {
   return report;
 }
 
-Report make_report(const Profile& profile, const Selection& selection) {
+Report make_report(const Profile& profile, const Selection& selection, int threads) {
   Summary all;
-  for (const auto& [origin, partition] : profile.members) {
-    Summary one = summarise(partition, selection);
-    set_origin(one, origin);
+  std::mutex mutex;
+  parallel_for(threads, profile.members.size(), [&](size_t index) {
+    Summary one = summarise(profile.members[index].partition, selection);
+    set_origin(one, profile.members[index].origin);
+    const std::scoped_lock lock(mutex);
     merge(all, std::move(one));
-  }
+  });
   return finish(std::move(all), profile.problems);
 }
 

@@ -45,7 +45,7 @@ struct Report {
 Report finish(Summary summary, std::vector<Problem> load_problems);
 
 // Summarises, merges and finishes a profile that is in memory.
-Report make_report(const Profile& profile, const Selection& selection = {});
+Report make_report(const Profile& profile, const Selection& selection = {}, int threads = 1);
 
 void sort_by_total(std::vector<Report::NamedWork>& work);
 int64_t total_time(std::span<const Report::NamedWork> work);

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "analysis/breakdown.h"
+#include "query/timeline/window.h"
+
+namespace accelscope {
+
+// What a device was doing at each instant, as in its Breakdown: compute hides communication, and both
+// hide copies. Its span is stored as a sequence of stretches, with running totals every so often.
+class DeviceStrip {
+ public:
+  // Nanoseconds of compute, exposed communication, exposed copy and idle. The first three are in Kind's
+  // order.
+  static constexpr size_t kIdle = 3;
+  using Parts = std::array<int64_t, 4>;
+
+  DeviceStrip(const DeviceWork& device, int64_t zero);
+
+  int32_t device() const { return device_; }
+
+  // Exact, for each bucket.
+  std::vector<Parts> draw(const Window& window) const;
+  Parts within(Interval time) const { return draw({time.start, time.length(), 1}).front(); }
+
+  // The longest unbroken stretch of a part. Empty if there is none.
+  Interval longest(size_t part) const { return longest_.at(part); }
+
+  size_t bytes() const { return stretches_.size() + std::span(checkpoints_).size_bytes(); }
+
+ private:
+  struct Checkpoint {
+    int64_t time;
+    Parts before;
+    size_t offset;
+  };
+
+  void store(size_t part, Interval time);
+
+  int32_t device_;
+  Buffer<uint8_t> stretches_;  // varints: the length, above two bits for the part
+  Buffer<Checkpoint> checkpoints_;
+  Parts total_{};
+  size_t stored_ = 0;
+  std::array<Interval, 4> longest_{};
+};
+
+}  // namespace accelscope

@@ -1,0 +1,73 @@
+#include "query/timeline/lane_index.h"
+
+namespace accelscope {
+
+LaneIndex::LaneIndex(const Partition& partition, const Lane& lane, int64_t zero)
+    : times_(partition.samples.ts.subspan(lane.begin, lane.end - lane.begin)),
+      values_(partition.samples.value.subspan(lane.begin, lane.end - lane.begin)),
+      clock_{partition.info.clock, zero} {
+  for (size_t run = kFanOut; run <= values_.size(); run *= kFanOut) {
+    Buffer<Extremes> tier;
+    for (size_t first = 0; first + run <= values_.size(); first += run)
+      tier.push_back(extremes_of(first, first + run));
+    tiers_.push_back(std::move(tier));
+  }
+}
+
+// Takes the ragged ends from each tier and leaves the middle to the one above.
+LaneIndex::Extremes LaneIndex::extremes_of(size_t first, size_t end) const {
+  Extremes all;
+  for (size_t tier = 0; first < end; ++tier) {
+    const auto take = [&](size_t at) {
+      all.absorb(tier == 0 ? Extremes{values_[at], values_[at]} : tiers_[tier - 1][at]);
+    };
+    while (first < end && (first % kFanOut != 0 || tier == tiers_.size())) take(first++);
+    while (first < end && end % kFanOut != 0) take(--end);
+    first /= kFanOut;
+    end /= kFanOut;
+  }
+  return all;
+}
+
+size_t LaneIndex::samples_before(int64_t time, size_t from) const {
+  return gallop(times_, from, [&](int64_t ts) { return clock_(ts) < time; });
+}
+
+std::vector<LaneIndex::Point> LaneIndex::draw(const Window& window) const {
+  std::vector<Point> points;
+  for (size_t first = std::max<size_t>(samples_before(window.start), 1) - 1; first < times_.size();) {
+    const int64_t time = clock_(times_[first]);
+    if (time >= window.end()) break;
+    const size_t end = samples_before(window.end_of_bucket_at(time), first);
+    points.push_back({time, extremes_of(first, end), values_[end - 1]});
+    first = end;
+  }
+  return points;
+}
+
+std::optional<LaneIndex::Statistics> LaneIndex::statistics(Interval time) const {
+  const size_t inside = samples_before(time.start);
+  const size_t end = samples_before(time.end, inside);
+  if (end == 0 || time.length() <= 0) return std::nullopt;
+  const bool starts_on_sample = inside < end && clock_(times_[inside]) == time.start;
+  const size_t first = inside == 0 || starts_on_sample ? inside : inside - 1;
+  const auto held_from = [&](size_t at) {
+    return at == end ? time.end : std::max(time.start, clock_(times_[at]));
+  };
+  const auto elapsed = static_cast<double>(time.end - held_from(first));
+  double mean = 0;
+  for (size_t at = first; at < end; ++at) {
+    mean += values_[at] * (static_cast<double>(held_from(at + 1) - held_from(at)) / elapsed);
+  }
+  const Extremes values = extremes_of(first, end);
+  return Statistics{static_cast<int64_t>(end - inside), values, std::clamp(mean, values.min, values.max),
+                    values_[end - 1]};
+}
+
+size_t LaneIndex::bytes() const {
+  size_t bytes = 0;
+  for (const Buffer<Extremes>& tier : tiers_) bytes += std::span(tier).size_bytes();
+  return bytes;
+}
+
+}  // namespace accelscope

@@ -1,0 +1,164 @@
+#include "query/timeline/timeline.h"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <numeric>
+
+#include "base/error.h"
+#include "base/parallel.h"
+
+namespace accelscope {
+namespace {
+
+// As users see it. A device's rescaled clock can reach beyond the host's.
+Interval recorded_time(const Partition& partition) {
+  const PartitionInfo& info = partition.info;
+  std::optional<Interval> time = Interval{info.clock(info.first_ts), info.clock(info.last_ts)};
+  for (const Track& track : partition.tracks) {
+    if (track.clock.rate != Clock::kUnitRate)
+      extend(time, {track.clock(info.first_ts), track.clock(info.last_ts)});
+  }
+  for (const Lane& lane : partition.lanes) {
+    for (const int64_t ts : {partition.samples.ts[lane.begin], partition.samples.ts[lane.end - 1]}) {
+      // Samplers start a little early and stop a little late. One far off must not shrink the first view.
+      const int64_t slack = (info.last_ts - info.first_ts) / 2;
+      if (ts >= info.first_ts - slack && ts <= info.last_ts + slack)
+        extend(time, {info.clock(ts), info.clock(ts)});
+    }
+  }
+  return *time;
+}
+
+[[noreturn]] void fail_for_missing(const char* thing, auto number) {
+  throw Error(fmt::format("this profile has no {} {}.", thing, number));
+}
+
+}  // namespace
+
+TimelineSource::TimelineSource(const Profile::Member& member, int64_t zero)
+    : origin(member.origin),
+      partition(member.partition),
+      zero(zero),
+      tracks_(partition.tracks.size()),
+      lanes_(partition.lanes.size()) {}
+
+Interval TimelineSource::time() const {
+  const Interval time = recorded_time(partition);
+  return {time.start - zero, time.end - zero};
+}
+
+Interval TimelineSource::time_of(Row slice) const {
+  const TimelineClock clock = clock_of(partition.track_of(slice));
+  return {clock(partition.slices.ts[slice]), clock(partition.slices.ts[slice] + partition.slices.dur[slice])};
+}
+
+Row TimelineSource::first_from(const Track& track, int64_t time) const {
+  const int64_t* starts = partition.slices.ts.data();
+  return static_cast<Row>(
+      std::ranges::lower_bound(starts + track.begin, starts + track.end, time, {}, clock_of(track)) - starts);
+}
+
+const TrackIndex& TimelineSource::track(size_t number) const {
+  if (number >= tracks_.size()) fail_for_missing("track", number);
+  return tracks_[number].get([&] { return TrackIndex(partition.slices, partition.tracks[number], zero); });
+}
+
+const LaneIndex& TimelineSource::lane(size_t number) const {
+  if (number >= lanes_.size()) fail_for_missing("counter lane", number);
+  return lanes_[number].get([&] { return LaneIndex(partition, partition.lanes[number], zero); });
+}
+
+const std::vector<DeviceStrip>& TimelineSource::strips() const {
+  return strips_.get([&] {
+    std::vector<DeviceStrip> strips;
+    for (const DeviceWork& work : collect_work(partition)) strips.emplace_back(work, zero);
+    return strips;
+  });
+}
+
+const DeviceStrip& TimelineSource::strip(int64_t device) const {
+  const std::vector<DeviceStrip>& all = strips();
+  const auto found = std::ranges::find(all, device, &DeviceStrip::device);
+  if (found == all.end()) fail_for_missing("device", device);
+  return *found;
+}
+
+std::vector<int32_t> TimelineSource::working_devices() const {
+  std::vector<int32_t> devices;
+  for (const Track& track : partition.tracks) {
+    if (track.device == kHost || (!devices.empty() && devices.back() == track.device)) continue;
+    if (std::ranges::any_of(partition.slices.kind.subspan(track.begin, track.end - track.begin), is_work)) {
+      devices.push_back(track.device);
+    }
+  }
+  return devices;
+}
+
+std::vector<uint32_t> TimelineSource::activity(const Window& window) const {
+  std::vector<uint32_t> counts(static_cast<size_t>(window.buckets));
+  for (const Track& track : partition.tracks) {
+    const TimelineClock clock = clock_of(track);
+    const std::span<const int64_t> starts = partition.slices.ts.first(track.end);
+    for (size_t row = first_from(track, window.start);
+         row < track.end && clock(starts[row]) < window.end();) {
+      const int64_t bucket = (clock(starts[row]) - window.start) / window.step;
+      const size_t end = gallop(starts, row, [&](int64_t ts) { return clock(ts) < window.edge(bucket + 1); });
+      counts[bucket] += static_cast<uint32_t>(end - std::exchange(row, end));
+    }
+  }
+  return counts;
+}
+
+size_t TimelineSource::index_all(int threads) const {
+  std::vector<size_t> longest_first(tracks_.size());
+  std::iota(longest_first.begin(), longest_first.end(), 0);
+  std::ranges::sort(longest_first, std::greater(), [&](size_t number) {
+    return partition.tracks[number].end - partition.tracks[number].begin;
+  });
+  std::atomic<size_t> bytes = 0;
+  parallel_for(threads, 1 + tracks_.size() + lanes_.size(), [&](size_t job) {
+    if (job == 0) {
+      for (const DeviceStrip& strip : strips()) bytes += strip.bytes();
+    } else {
+      bytes += job <= tracks_.size() ? track(longest_first[job - 1]).bytes()
+                                     : lane(job - 1 - tracks_.size()).bytes();
+    }
+  });
+  return bytes;
+}
+
+Timeline::Timeline(const Profile& profile, int threads) : threads_(threads) {
+  std::optional<Interval> all;
+  double longest = 0;
+  for (const Profile::Member& member : profile.members) {
+    const Interval time = recorded_time(member.partition);
+    extend(all, time);
+    longest = std::max(longest, static_cast<double>(time.length()));
+  }
+  if (!all) return;
+  // Past this, each source would be a sliver in an empty picture.
+  constexpr double kMostSpread = 20;
+  const double spread = static_cast<double>(all->end) - static_cast<double>(all->start);
+  starts_are_aligned_ = profile.members.size() > 1 && spread > kMostSpread * longest;
+  for (const Profile::Member& member : profile.members) {
+    sources_.emplace_back(member, starts_are_aligned_ ? recorded_time(member.partition).start : all->start);
+  }
+}
+
+const TimelineSource& Timeline::source(int64_t id) const {
+  const auto found =
+      std::ranges::lower_bound(sources_, id, {}, [](const TimelineSource& one) { return one.origin.id; });
+  if (found == sources_.end() || found->origin.id != id) fail_for_missing("source", id);
+  return *found;
+}
+
+const TimelineSource& Timeline::source_of_slice(int64_t slice_id) const {
+  const auto found = std::ranges::find(sources_, origin_of(slice_id),
+                                       [](const TimelineSource& one) { return one.origin.id; });
+  if (found == sources_.end() || row_of(slice_id) >= found->partition.slices.size())
+    fail_for_missing("slice", slice_id);
+  return *found;
+}
+
+}  // namespace accelscope

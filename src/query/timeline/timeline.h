@@ -1,0 +1,76 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "base/lazy.h"
+#include "model/profile.h"
+#include "query/timeline/device_strip.h"
+#include "query/timeline/lane_index.h"
+#include "query/timeline/track_index.h"
+
+namespace accelscope {
+
+// One partition on the timeline. Its indexes are built when first asked for, by any thread.
+class TimelineSource {
+ public:
+  TimelineSource(const Profile::Member& member, int64_t zero);
+
+  const Origin& origin;
+  const Partition& partition;
+  const int64_t zero;  // the time, as users see it, at which this source's timeline is 0
+
+  Interval time() const;
+  Interval time_of(Row slice) const;
+  size_t track_number(Row slice) const {
+    return static_cast<size_t>(&partition.track_of(slice) - partition.tracks.data());
+  }
+  TimelineClock clock_of(const Track& track) const { return {track.clock, zero}; }
+
+  // The first of a track's rows that starts at `time` or later.
+  Row first_from(const Track& track, int64_t time) const;
+
+  // These throw Error if there is no such thing.
+  const TrackIndex& track(size_t number) const;
+  const LaneIndex& lane(size_t number) const;
+  const DeviceStrip& strip(int64_t device) const;
+
+  // Those with a strip.
+  std::vector<int32_t> working_devices() const;
+
+  // Slices that start in each bucket.
+  std::vector<uint32_t> activity(const Window& window) const;
+
+  // Builds every index, and returns their size.
+  size_t index_all(int threads) const;
+
+ private:
+  const std::vector<DeviceStrip>& strips() const;
+
+  std::vector<Lazy<TrackIndex>> tracks_;
+  std::vector<Lazy<LaneIndex>> lanes_;
+  Lazy<std::vector<DeviceStrip>> strips_;
+};
+
+// A profile, which must outlive it, on one axis whose times a double holds exactly.
+class Timeline {
+ public:
+  Timeline(const Profile& profile, int threads);
+
+  const std::deque<TimelineSource>& sources() const { return sources_; }
+  int threads() const { return threads_; }
+
+  // Whether the sources were recorded so far apart that each is drawn from its own start.
+  bool starts_are_aligned() const { return starts_are_aligned_; }
+
+  // These throw Error if there is no such thing.
+  const TimelineSource& source(int64_t id) const;
+  const TimelineSource& source_of_slice(int64_t slice_id) const;
+
+ private:
+  std::deque<TimelineSource> sources_;  // by id
+  int threads_;
+  bool starts_are_aligned_ = false;
+};
+
+}  // namespace accelscope
