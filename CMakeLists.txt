@@ -37,9 +37,11 @@ find_package(fmt REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libisal libzstd sqlite3 re2 libutf8proc)
 pkg_check_modules(EDITLINE REQUIRED IMPORTED_TARGET libedit)
+pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
 
 # Most of a small file's compile time goes into the standard headers, so each folder is compiled as one.
 # Names in unnamed namespaces must therefore be unique within a folder.
@@ -54,17 +56,25 @@ function(compile_by_folder target)
 endfunction()
 
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/cli/[^/]*$")
+list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli|server)/[^/]*$")
 add_library(accelscope_core STATIC ${CORE_SOURCES})
 compile_by_folder(accelscope_core)
 target_include_directories(accelscope_core PUBLIC src)
 target_link_libraries(accelscope_core PUBLIC fmt::fmt PkgConfig::CORE_LIBS Threads::Threads simdjson::simdjson)
 
+add_subdirectory(ui)
+
+file(GLOB SERVER_SOURCES CONFIGURE_DEPENDS src/server/*.cpp)
+add_library(accelscope_server STATIC ${SERVER_SOURCES})
+compile_by_folder(accelscope_server)
+target_link_libraries(accelscope_server PUBLIC accelscope_core
+                      PRIVATE accelscope_assets PkgConfig::HTTPLIB nlohmann_json::nlohmann_json)
+
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(accelscope ${CLI_SOURCES})
 compile_by_folder(accelscope)
 target_compile_definitions(accelscope PRIVATE ACCELSCOPE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(accelscope PRIVATE accelscope_core spdlog::spdlog CLI11::CLI11 PkgConfig::EDITLINE)
+target_link_libraries(accelscope PRIVATE accelscope_server spdlog::spdlog CLI11::CLI11 PkgConfig::EDITLINE)
 install(TARGETS accelscope)
 
 add_executable(make-example examples/make_example.cpp)

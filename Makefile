@@ -19,12 +19,13 @@ demo: all
 	@$(BUILD)/make-example $(BUILD)/example
 	@printf '\nThe job in %s is made up, with a slow rank and other faults planted in it.\n\n' $(BUILD)/example
 	$(BUILD)/accelscope report $(BUILD)/example
-	@printf '\nNext, try: %s sql %s\n' $(BUILD)/accelscope $(BUILD)/example
+	@scripts/offer-viewer $(BUILD)
 
 test:
 	@scripts/install-packages build test
 	@$(call build,$(BUILD),-DACCELSCOPE_TESTS=ON,all)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+	cd ui && ACCELSCOPE=$(abspath $(BUILD))/accelscope npx playwright test
 
 # TSan cannot place its shadow memory on kernels that randomise addresses widely, hence setarch.
 test-sanitized:
@@ -42,12 +43,13 @@ fuzz:
 
 lint:
 	@scripts/install-packages build test lint
-	@$(call build,$(BUILD),-DACCELSCOPE_TESTS=ON,build.ninja)
+	@$(call build,$(BUILD),-DACCELSCOPE_TESTS=ON,accelscope_assets)
 	scripts/lint $(BUILD)
 
 format:
 	@scripts/install-packages lint
 	git ls-files -co --exclude-standard '*.cpp' '*.h' | xargs clang-format-19 -i
+	[ ! -d ui/node_modules ] || (cd ui && npx prettier --write --log-level warn .)
 
 docs: all
 	scripts/table-reference $(BUILD)/accelscope > docs/tables.md

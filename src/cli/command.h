@@ -42,5 +42,6 @@ struct Command {
 extern const Command kCacheCommand;
 extern const Command kReportCommand;
 extern const Command kSqlCommand;
+extern const Command kViewCommand;
 
 }  // namespace accelscope::cli

@@ -68,8 +68,9 @@ void check_selection(const Report& report, const Selection& selection) {
 }
 
 Report build_report(const ReportFlags& flags, const Selection& selection) {
-  ProgressBar bar;
-  Digests digests = load_digests(flags.input.paths(), flags.input.options(bar.progress()),
+  Progress progress;
+  const ProgressBar bar(progress);
+  Digests digests = load_digests(flags.input.paths(), flags.input.options(&progress),
                                  [&](const Partition& partition) { return summarise(partition, selection); });
   const log::Stage stage("merge ranks");
   Summary all;

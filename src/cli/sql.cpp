@@ -38,8 +38,9 @@ bool check_statements(const std::string& sql, OutputFormat format) {
 }
 
 Profile load(const InputFlags& flags, bool keep_args) {
-  ProgressBar bar;
-  LoadOptions options = flags.options(bar.progress());
+  Progress progress;
+  const ProgressBar bar(progress);
+  LoadOptions options = flags.options(&progress);
   options.read.keep_args = keep_args;
   return load_profile(flags.paths(), options);
 }

@@ -55,9 +55,9 @@ Terminal describe_stdout() {
   return terminal;
 }
 
-ProgressBar::ProgressBar() {
+ProgressBar::ProgressBar(const Progress& progress) {
   if (takes_escapes(STDERR_FILENO) && !log::enabled(log::Level::info)) {
-    painter_ = std::jthread(paint_until_stopped, std::cref(progress_));
+    painter_ = std::jthread(paint_until_stopped, std::cref(progress));
   }
 }
 

@@ -15,11 +15,9 @@ Terminal describe_stdout();
 // While it lives, draws a load's progress on stderr, if that is a terminal and the load takes a while.
 class ProgressBar {
  public:
-  ProgressBar();
-  Progress* progress() { return &progress_; }
+  explicit ProgressBar(const Progress& progress);
 
  private:
-  Progress progress_;
   std::jthread painter_;
 };
 

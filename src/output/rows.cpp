@@ -11,9 +11,7 @@
 #include "output/escape.h"
 
 namespace accelscope {
-namespace {
 
-// Empty for NULL. A real number always looks like one.
 std::string plain_text(const Value& value) {
   if (const auto* integer = std::get_if<int64_t>(&value)) return std::to_string(*integer);
   if (const auto* text = std::get_if<std::string>(&value)) return *text;
@@ -22,6 +20,8 @@ std::string plain_text(const Value& value) {
   const std::string digits = fmt::format("{}", *real);
   return digits.find_first_of(".en") == std::string::npos ? digits + ".0" : digits;
 }
+
+namespace {
 
 void append_json(std::string& out, const Value& value) {
   const auto* real = std::get_if<double>(&value);

@@ -35,6 +35,17 @@ void bind(sqlite3_stmt* statement, int position, const Value& value) {
   }
 }
 
+bool holds_slice_ids(sqlite3_stmt* statement, int column) {
+  const auto text = [](const char* name) { return std::string_view(name == nullptr ? "" : name); };
+  const std::string_view origin = text(sqlite3_column_origin_name(statement, column));
+  return origin.ends_with("slice_id") || text(sqlite3_column_name(statement, column)).ends_with("slice_id") ||
+         (text(sqlite3_column_table_name(statement, column)) == "slice" &&
+          is_one_of(origin, {"id", "parent_id"}));
+}
+
+constexpr const char* kOnlyReads =
+    "SQL: only statements that read can run here. Use WITH in place of a view or a table.";
+
 }  // namespace
 
 SqlSession::SqlSession(const Profile& profile) : index_(profile), column_tables_(column_tables(index_)) {
@@ -83,7 +94,27 @@ int SqlSession::authorize(int action, const char* first, const char* second) {
                                          [&](const std::string& name) { return is(first, name.c_str()); });
   }
   if (action == SQLITE_FUNCTION) reads_args_ |= is(second, "arg");
+  // SQLite counts these as reading, though they change the connection.
+  const bool changes_session =
+      action == SQLITE_PRAGMA || action == SQLITE_TRANSACTION || action == SQLITE_SAVEPOINT ||
+      (action == SQLITE_FUNCTION && (is(second, "load_extension") || is(second, "fts3_tokenizer")));
+  if (confinement_ && changes_session) return SQLITE_DENY;
   return action == SQLITE_ATTACH ? SQLITE_DENY : SQLITE_OK;  // VACUUM INTO attaches too
+}
+
+void SqlSession::confine(Confinement confinement) {
+  constexpr int kLongestValue = 16 << 20;
+  sqlite3_exec(connection_.get(), "PRAGMA temp_store = MEMORY", nullptr, nullptr, nullptr);
+  sqlite3_limit(connection_.get(), SQLITE_LIMIT_LENGTH, kLongestValue);
+  confinement_ = std::move(confinement);
+  watch_progress(true);
+}
+
+void SqlSession::watch_progress(bool is_on) {
+  constexpr int kInstructionsBetweenLooks = 200;
+  sqlite3_progress_handler(
+      connection_.get(), is_on ? kInstructionsBetweenLooks : 0,
+      [](void* self) { return static_cast<SqlSession*>(self)->confinement_->should_stop() ? 1 : 0; }, this);
 }
 
 void SqlSession::store(const Table& table) {
@@ -103,8 +134,16 @@ void SqlSession::store(const Table& table) {
 void SqlSession::fill_report_tables() {
   unfilled_tables_.clear();
   reads_report_ = false;
-  const Report report = make_report(index_.profile());
-  for (const ReportTable& table : report_tables()) store(table.make(report));
+  const auto store_all = [&](const Report& report) {
+    for (const ReportTable& table : report_tables()) store(table.make(report));
+  };
+  watch_progress(false);  // Half-filled tables would give later statements wrong answers.
+  if (confinement_) {
+    store_all(confinement_->report());
+  } else {
+    store_all(make_report(index_.profile()));
+  }
+  watch_progress(confinement_.has_value());
 }
 
 SqlSession::Statement SqlSession::prepare(const std::string& sql, size_t& at) {
@@ -112,12 +151,14 @@ SqlSession::Statement SqlSession::prepare(const std::string& sql, size_t& at) {
   const char* rest = nullptr;
   sqlite3* connection = connection_.get();
   if (sqlite3_prepare_v2(connection, sql.c_str() + at, -1, &statement, &rest) != SQLITE_OK) {
+    if (sqlite3_errcode(connection) == SQLITE_INTERRUPT) throw Cancelled();
+    if (confinement_ && sqlite3_errcode(connection) == SQLITE_AUTH) throw Error(kOnlyReads);
     std::string message = sqlite3_errmsg(connection);
     if (const int offset = sqlite3_error_offset(connection); offset >= 0 && contains(trim(sql), "\n")) {
       const std::string_view before = std::string_view(sql).substr(0, at + static_cast<size_t>(offset));
       message = fmt::format("line {}: {}", std::ranges::count(before, '\n') + 1, message);
     }
-    if (message.find("no such ") != std::string::npos)
+    if (!confinement_ && contains(message, "no such "))
       message += ". `accelscope sql --schema` lists what there is.";
     throw Error("SQL: " + message);
   }
@@ -138,6 +179,7 @@ void SqlSession::run(const std::string& sql, RowSink& sink) {
   for (size_t at = 0; at < sql.size();) {
     const Statement statement = prepare(sql, at);
     if (!statement) continue;
+    if (confinement_ && sqlite3_stmt_readonly(statement.get()) == 0) throw Error(kOnlyReads);
     if (reads_report_) fill_report_tables();
     bool has_row = step(statement.get());
     const int count = sqlite3_column_count(statement.get());
@@ -145,8 +187,11 @@ void SqlSession::run(const std::string& sql, RowSink& sink) {
 
     std::vector<std::string> columns;
     columns.reserve(count);
-    for (int column = 0; column < count; ++column)
+    slice_id_columns_.clear();
+    for (int column = 0; column < count; ++column) {
       columns.emplace_back(sqlite3_column_name(statement.get(), column));
+      slice_id_columns_.push_back(holds_slice_ids(statement.get(), column));
+    }
     sink.begin(columns);
     std::vector<Value> row(columns.size());
     for (; has_row; has_row = step(statement.get())) {

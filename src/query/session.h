@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "analysis/report.h"
 #include "model/row_sink.h"
 #include "query/profile_index.h"
 #include "query/virtual_table.h"
@@ -20,6 +22,17 @@ class SqlSession {
 
   // Runs each statement and gives each result to the sink. Throws Error, or Cancelled after interrupt().
   void run(const std::string& sql, RowSink& sink);
+
+  // For a session that answers requests. From here on a statement can only read, nothing spills to disk, and
+  // run() throws Cancelled once `should_stop` says so.
+  struct Confinement {
+    std::function<bool()> should_stop;
+    std::function<const Report&()> report;  // shared, so that it is made once
+  };
+  void confine(Confinement confinement);
+
+  // For the result being given to the sink: which of its columns hold ids of slices.
+  const std::vector<bool>& slice_id_columns() const { return slice_id_columns_; }
 
   // Safe from another thread and from a signal handler.
   void interrupt() { sqlite3_interrupt(connection_.get()); }
@@ -40,12 +53,15 @@ class SqlSession {
   bool step(sqlite3_stmt* statement);
   void store(const Table& table);
   void fill_report_tables();
+  void watch_progress(bool is_on);
   int authorize(int action, const char* first, const char* second);
 
   ProfileIndex index_;
   std::vector<VirtualTable> column_tables_;
   std::vector<TableSchema> schema_;
   std::set<std::string, std::less<>> unfilled_tables_;
+  std::optional<Confinement> confinement_;
+  std::vector<bool> slice_id_columns_;
   bool reads_report_ = false;
   bool reads_args_ = false;
   std::unique_ptr<sqlite3, decltype(&sqlite3_close)> connection_{nullptr, sqlite3_close};

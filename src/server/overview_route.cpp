@@ -1,0 +1,106 @@
+#include <map>
+
+#include "output/report_page.h"
+#include "server/routes.h"
+
+namespace accelscope::server {
+namespace {
+
+Json parts_of(const Breakdown& time) {
+  return {time.compute, time.exposed_communication, time.exposed_copy, time.idle};
+}
+
+Json overview_devices(const Report& report) {
+  Json devices = Json::array();
+  std::map<int64_t, int> devices_in;
+  for (const Summary::Device& row : report.devices) ++devices_in[row.source];
+  for (const Summary::Device& row : report.devices) {
+    devices.push_back({{"source", row.source},
+                       {"device", row.device},
+                       {"hasSiblings", devices_in[row.source] > 1},
+                       {"hardware", report.hardware(row)},
+                       {"parts", parts_of(row.time)}});
+  }
+  return devices;
+}
+
+// One entry for each step number, however many ranks there are: the slowest, and how far the rest differ.
+Json overview_steps(const Report& report, const Timeline& timeline) {
+  struct Spread {
+    const Summary::Step* slowest;
+    int64_t shortest;
+  };
+  std::map<int64_t, Spread> by_number;
+  for (const Summary::Step& step : report.steps) {
+    Spread& spread = by_number.try_emplace(step.number, Spread{&step, INT64_MAX}).first->second;
+    if (step.marked.length() > spread.slowest->marked.length()) spread.slowest = &step;
+    spread.shortest = std::min(spread.shortest, step.marked.length());
+  }
+  Json steps = Json::array();
+  for (const auto& [number, spread] : by_number) {
+    const Summary::Step& step = *spread.slowest;
+    const int64_t zero = timeline.source(step.source).zero;
+    steps.push_back({{"number", std::to_string(number)},
+                     {"source", step.source},
+                     {"start", step.marked.start - zero},
+                     {"end", step.marked.end - zero},
+                     {"shortest", spread.shortest}});
+  }
+  return steps;
+}
+
+Json overview_kernels(const Report& report) {
+  std::vector<NameTotals> all;
+  for (const Report::NamedWork& row : report.kernels) all.push_back({row.name, row.kind, row.durations});
+  constexpr size_t kMostKernels = 10;
+  Json kernels = Json::array();
+  for (const NameTotals& row : by_short_name(all)) {
+    if (kernels.size() == kMostKernels) break;
+    kernels.push_back({{"name", row.name},
+                       {"label", label_of(row.name, row.kind)},
+                       {"kind", name_of(row.kind)},
+                       {"count", row.durations.count()},
+                       {"total", row.durations.total()}});
+  }
+  return kernels;
+}
+
+Json overview_problems(const Report& report, const Timeline& timeline) {
+  std::map<std::string_view, int64_t> source_in;
+  for (const TimelineSource& source : timeline.sources()) {
+    for (const Problem& problem : source.partition.info.problems)
+      source_in.emplace(problem.file, source.origin.id);
+    source_in.emplace(source.origin.path, source.origin.id);
+  }
+  Json problems = Json::array();
+  for (const Problem& problem : report.problems) {
+    const auto source = source_in.find(problem.file);
+    problems.push_back({{"kind", problem.kind},
+                        {"text", describe(problem)},
+                        {"source", source == source_in.end() ? Json() : Json(source->second)}});
+  }
+  return problems;
+}
+
+}  // namespace
+
+Response overview(OpenProfile& profile, const Request&) {
+  const Report& report = profile.report();
+  Json findings = Json::array();
+  for (const Finding& finding : report.findings) {
+    findings.push_back({{"kind", finding.kind},
+                        {"source", finding.source},
+                        {"device", finding.device},
+                        {"cost", finding.cost_ns},
+                        {"message", finding.message},
+                        {"advice", finding.advice}});
+  }
+  return json_response({{"findings", findings},
+                        {"devices", overview_devices(report)},
+                        {"steps", overview_steps(report, profile.timeline())},
+                        {"kernels", overview_kernels(report)},
+                        {"kernelTotal", total_time(report.kernels)},
+                        {"problems", overview_problems(report, profile.timeline())}});
+}
+
+}  // namespace accelscope::server

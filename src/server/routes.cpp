@@ -1,0 +1,42 @@
+#include "server/routes.h"
+
+#include <fmt/core.h>
+
+#include "analysis/short_name.h"
+#include "base/decimal.h"
+#include "base/error.h"
+#include "base/text.h"
+
+namespace accelscope::server {
+
+std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+std::string label_of(std::string_view name, Kind kind) {
+  constexpr size_t kLongestLabel = 200;
+  std::string label = is_work(kind) ? short_name(name) : std::string(name.substr(0, kLongestLabel + 1));
+  if (label.size() <= kLongestLabel) return label;
+  size_t end = kLongestLabel;
+  while (end > 0 && (static_cast<uint8_t>(label[end]) & 0xc0U) == 0x80) --end;
+  return label.substr(0, end) + "…";
+}
+
+std::string TrackKey::text() const {
+  return fmt::format("{}{}.{}", static_cast<char>(type), source->origin.id, number);
+}
+
+std::vector<TrackKey> TrackKey::parse(std::string_view list, const Timeline& timeline) {
+  std::vector<TrackKey> keys;
+  for (const std::string_view key : split(list, ',')) {
+    if (key.empty()) continue;
+    const std::vector<std::string_view> parts = split(key.substr(1), '.');
+    const auto source = parts.size() == 2 ? parse_integer(parts[0]) : std::nullopt;
+    const auto number = parts.size() == 2 ? parse_integer(parts[1]) : std::nullopt;
+    if (!source || !number || *number < 0 || !contains("scda", key.substr(0, 1))) {
+      throw Error(fmt::format("'{}' is not a track.", key.substr(0, 40)));
+    }
+    keys.push_back({static_cast<Type>(key[0]), &timeline.source(*source), static_cast<size_t>(*number)});
+  }
+  return keys;
+}
+
+}  // namespace accelscope::server

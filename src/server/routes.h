@@ -1,0 +1,50 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "server/exchange.h"
+#include "server/open_profile.h"
+
+// What the page can ask about a loaded profile. ui/src/api.ts has the shapes of the answers.
+// Times are timeline times, which a double holds exactly, or else text.
+namespace accelscope::server {
+
+using Json = nlohmann::json;
+
+std::string text_of(const Json& json);
+inline Response json_response(const Json& json) { return {text_of(json)}; }
+
+// What fits on a slice or in a row: a kernel's short name, or the start of another.
+std::string label_of(std::string_view name, Kind kind);
+
+// A row of the timeline, written as a letter and two numbers: "s3.12" is track 12 of source 3.
+struct TrackKey {
+  enum class Type : char { slices = 's', counter = 'c', device = 'd', activity = 'a' };
+
+  Type type;
+  const TimelineSource* source;
+  size_t number;
+
+  std::string text() const;
+
+  // From a list with commas. Throws Error.
+  static std::vector<TrackKey> parse(std::string_view list, const Timeline& timeline);
+};
+
+// A row of the tables of names.
+Json name_row(const NameTotals& totals);
+
+Response overview(OpenProfile& profile, const Request& request);
+Response layout(OpenProfile& profile, const Request& request);
+Response source_tracks(OpenProfile& profile, const Request& request);
+Response source_steps(OpenProfile& profile, const Request& request);
+Response longest_stretch(OpenProfile& profile, const Request& request);
+Response viewport(OpenProfile& profile, const Request& request);
+Response slice_details(OpenProfile& profile, const Request& request);
+Response search(OpenProfile& profile, const Request& request);
+Response range_statistics(OpenProfile& profile, const Request& request);
+Response name_table(OpenProfile& profile, const Request& request);
+Response sql_schema(OpenProfile& profile, const Request& request);
+Response sql_query(OpenProfile& profile, const Request& request);
+
+}  // namespace accelscope::server

@@ -1,0 +1,71 @@
+#include "server/viewer.h"
+
+#include "server/assets.h"
+#include "server/routes.h"
+
+namespace accelscope::server {
+namespace {
+
+struct Route {
+  std::string_view path;
+  Response (*answer)(OpenProfile&, const Request&);
+};
+
+constexpr std::array<Route, 12> kRoutes{{{"api/overview", overview},
+                                         {"api/layout", layout},
+                                         {"api/tracks", source_tracks},
+                                         {"api/steps", source_steps},
+                                         {"api/longest", longest_stretch},
+                                         {"api/viewport", viewport},
+                                         {"api/slice", slice_details},
+                                         {"api/search", search},
+                                         {"api/range", range_statistics},
+                                         {"api/names", name_table},
+                                         {"api/schema", sql_schema},
+                                         {"api/sql", sql_query}}};
+
+}  // namespace
+
+Viewer::Viewer(std::string title, const Progress& progress) : title_(std::move(title)), progress_(progress) {}
+Viewer::~Viewer() = default;
+
+void Viewer::show(Profile profile, int threads, SqlLimits limits) {
+  auto open = std::make_unique<OpenProfile>(std::move(profile), threads, limits);
+  const std::scoped_lock lock(mutex_);
+  profile_ = std::move(open);
+  settled_.notify_all();
+}
+
+void Viewer::fail(std::string message) {
+  const std::scoped_lock lock(mutex_);
+  failure_ = std::move(message);
+  settled_.notify_all();
+}
+
+// It waits a little, so that the page can ask again at once and still hears of the end without delay.
+Response Viewer::status() {
+  std::unique_lock lock(mutex_);
+  settled_.wait_for(lock, std::chrono::milliseconds(100), [&] { return profile_ || !failure_.empty(); });
+  return json_response({{"title", title_},
+                        {"isReady", profile_ != nullptr},
+                        {"failure", failure_},
+                        {"done", progress_.done()},
+                        {"total", progress_.total()}});
+}
+
+Response Viewer::answer(const Request& request) {
+  for (const Asset& asset : assets()) {
+    if (asset.path == (request.path.empty() ? "index.html" : request.path))
+      return {std::string(asset.content), asset.type};
+  }
+  if (request.path == "api/status") return status();
+  const auto* route = std::ranges::find(kRoutes, request.path, &Route::path);
+  if (route == kRoutes.end()) return refuse(404, "There is no such page.");
+  std::unique_lock lock(mutex_);
+  OpenProfile* profile = profile_.get();
+  lock.unlock();
+  return profile != nullptr ? route->answer(*profile, request)
+                            : refuse(503, "The profile is not loaded yet.");
+}
+
+}  // namespace accelscope::server

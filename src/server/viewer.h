@@ -1,0 +1,39 @@
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+
+#include "base/progress.h"
+#include "model/profile.h"
+#include "server/exchange.h"
+#include "server/sql_pool.h"
+
+namespace accelscope::server {
+
+class OpenProfile;
+
+// Answers the page's requests. It serves the page and the load's progress before there is a profile.
+class Viewer {
+ public:
+  Viewer(std::string title, const Progress& progress);
+  ~Viewer();
+
+  // One of these is called, once.
+  void show(Profile profile, int threads, SqlLimits limits = {});
+  void fail(std::string message);
+
+  Response answer(const Request& request);
+
+ private:
+  Response status();
+
+  std::string title_;
+  const Progress& progress_;
+  std::mutex mutex_;
+  std::condition_variable settled_;
+  std::unique_ptr<OpenProfile> profile_;
+  std::string failure_;
+};
+
+}  // namespace accelscope::server

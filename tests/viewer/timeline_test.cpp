@@ -1,0 +1,102 @@
+#include <fmt/core.h>
+
+#include "query/timeline/links.h"
+#include "query/timeline/search.h"
+#include "query/timeline/totals.h"
+#include "support/workspace.h"
+
+namespace accelscope {
+namespace {
+
+using Timelines = Workspace;
+
+TEST_F(Timelines, RanksShareAnAxisUnlessTheyWereRecordedFarApart) {
+  write_trace("rank0.json", {kernel("k", 1000, 100)});
+  write_trace("rank1.json", {kernel("k", 1050, 100)});
+  const Profile together = load();
+  EXPECT_EQ(Timeline(together, 1).source(1).time(), (Interval{50'000, 150'000}));
+
+  write_trace("rank1.json", {kernel("k", 1'767'225'600'000'000, 100)});
+  const Profile apart = load();
+  EXPECT_TRUE(Timeline(apart, 1).starts_are_aligned());
+  EXPECT_EQ(Timeline(apart, 1).source(1).time(), (Interval{0, 100'000}));
+}
+
+TEST_F(Timelines, AnOutlierIsLeftOutOfTheViewAndOfTotals) {
+  constexpr int64_t kNow = 1'767'225'600'000'000;
+  write_trace("t.json", {kernel("k", 0, 500), kernel("k", kNow, 10), kernel("k", kNow + 20, 10)});
+  const Profile profile = load();
+  const Timeline timeline(profile, 1);
+  EXPECT_EQ(timeline.source(0).time(), (Interval{0, 30'000}));
+  EXPECT_EQ(totals_by_name(timeline).at(0).durations.total(), 20'000);
+}
+
+TEST_F(Timelines, SlicesPastTheLastLevelShareItAndAreStillDrawn) {
+  std::vector<std::string> events;
+  for (int start = 0; start < 600; ++start) events.push_back(host_event("cpu_op", "op", start, 1000));
+  write_trace("t.json", events);
+  const Profile profile = load();
+  const Timeline timeline(profile, 1);
+  const TrackIndex& index = timeline.source(0).track(0);
+  ASSERT_EQ(index.levels(), TrackIndex::kMostLevels);
+  std::vector<Piece> pieces;
+  index.draw(TrackIndex::kMostLevels - 1, {900'000, 1000, 10}, pieces);
+  ASSERT_EQ(pieces.size(), 1);
+  EXPECT_EQ(pieces[0].count, 600 - 511);
+}
+
+TEST_F(Timelines, ACountersMeanWeighsHowLongEachValueHeld) {
+  const auto sample = [](int ts, int value) {
+    return fmt::format(R"({{"ph": "C", "name": "c", "pid": 9, "ts": {}, "args": {{"v": {}}}}})", ts, value);
+  };
+  write_trace("t.json", {sample(0, 99), sample(1, 2), sample(13, 10), sample(14, 77)});
+  const Profile profile = load();
+  const Timeline timeline(profile, 1);
+  const auto statistics = timeline.source(0).lane(0).statistics({10'000, 14'000}).value();
+  EXPECT_EQ(std::tuple(statistics.count, statistics.values.min, statistics.mean, statistics.values.max),
+            std::tuple(1, 2, 4, 10));
+  EXPECT_FALSE(timeline.source(0).lane(0).statistics({-5, 0}));
+}
+
+TEST_F(Timelines, ArrowsRunFromAnOperatorThroughItsCallsAndNoFurtherThanItsOwn) {
+  write_trace("t.json",
+              {host_event("cpu_op", "outer", 0, 50), host_event("cpu_op", "inner", 5, 20), launch(10, 1),
+               launch(60, 2), kernel("first", 100, 5, 7, 1), kernel("second", 110, 5, 7, 2)});
+  const Partition partition = load().members[0].partition;
+  const auto arrows = [&](Row slice) {
+    Rows rows;
+    const auto name = [&](Row row) { return partition.strings[partition.slices.name[row]]; };
+    for (const Link& link : links_of(partition, slice).links)
+      rows.push_back(fmt::format("{} {} {}", name(link.from), link.kind, name(link.to)));
+    return rows;
+  };
+  EXPECT_THAT(arrows(0), ElementsAre("outer call cudaLaunchKernel", "cudaLaunchKernel launch first"));
+  EXPECT_THAT(arrows(4), ElementsAre("cudaLaunchKernel launch first", "inner call cudaLaunchKernel"));
+  EXPECT_THAT(arrows(5), ElementsAre("cudaLaunchKernel launch second"));
+}
+
+TEST(NamePatterns, AreTextAWholeNameOrAnExpression) {
+  EXPECT_TRUE(NamePattern("Add(").matches("void add(int)"));
+  EXPECT_FALSE(NamePattern("a.d").matches("add"));
+  EXPECT_TRUE(NamePattern("/^a.d$/").matches("ADD"));
+  EXPECT_FALSE(NamePattern("\"add\"").matches("addmm"));
+  EXPECT_TRUE(NamePattern("\"hcom_send\"").matches("hcom_send__1_2_3"));
+  EXPECT_THROW(NamePattern("/(/"), Error);
+}
+
+TEST(Histograms, CountExactlyWhatLiesBetweenTheirEdges) {
+  std::vector<int64_t> values;
+  for (int64_t value = 0; value < 50'000'000'000; value += (value / 37) + 1) values.push_back(value);
+  const std::vector<Durations::Bin> bins = Durations::of(values).histogram(32);
+  EXPECT_EQ(bins.size(), 32);
+  int64_t next = 0;
+  for (const Durations::Bin& bin : bins) {
+    EXPECT_EQ(bin.lowest, std::exchange(next, bin.highest + 1));
+    EXPECT_EQ(bin.count, std::ranges::count_if(
+                             values, [&](int64_t ns) { return ns >= bin.lowest && ns <= bin.highest; }));
+  }
+  EXPECT_EQ(next, values.back() + 1);
+}
+
+}  // namespace
+}  // namespace accelscope

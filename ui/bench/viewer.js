@@ -1,0 +1,163 @@
+// node viewer.js ACCELSCOPE INPUT TITLE: measures the viewer on a profile and prints rows of Markdown.
+// docs/performance.md gives the method.
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { Agent, get } from "node:http";
+import { chromium } from "@playwright/test";
+import { launchOptions, startViewer } from "../tests/programs.js";
+
+const [program, input, title] = process.argv.slice(2);
+const TRACKS = 50;
+const PIXELS = 2000;
+const VIEWS_PER_ZOOM = 200;
+
+const print = (measure, result) => console.log(`| ${title} | ${measure} | ${result} |`);
+const quantile = (values, share) => [...values].sort((a, b) => a - b)[Math.ceil(share * values.length) - 1];
+const spread = (ms) => `${quantile(ms, 0.5).toFixed(1)} ms, ${quantile(ms, 0.99).toFixed(1)} ms`;
+
+let seed = 1;
+const random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
+
+const agent = new Agent({ keepAlive: true });
+
+/** To the last byte. */
+function timeRequest(url) {
+  const start = performance.now();
+  return new Promise((resolve, reject) => {
+    get(url, { agent }, (response) => {
+      if (response.statusCode !== 200) reject(new Error(`${url}: status ${response.statusCode}`));
+      response.on("end", () => resolve(performance.now() - start)).resume();
+    }).on("error", reject);
+  });
+}
+
+async function measureViewports(url) {
+  const ask = async (route) => (await fetch(`${url}api/${route}`)).json();
+  const { sources } = await ask("layout");
+  const keys = [];
+  let indexBytes = 0;
+  for (const source of sources) {
+    const answer = await ask(`tracks?source=${source.id}`);
+    indexBytes += answer.indexBytes;
+    keys.push(
+      ...answer.tracks.map((track) => track.key),
+      ...source.devices.map((device) => `d${source.id}.${device}`),
+    );
+  }
+  print(
+    "Zoom index",
+    `${(indexBytes / sources.reduce((all, source) => all + source.slices, 0)).toFixed(1)} bytes a slice`,
+  );
+
+  const tracks = Array.from({ length: TRACKS }, (_, at) => keys[at % keys.length]).join(",");
+  const length = sources[0].end;
+  const zooms = [];
+  for (let step = Math.ceil(length / PIXELS); step >= 1; step = Math.floor(step / 2)) {
+    const times = [];
+    for (let view = 0; view < VIEWS_PER_ZOOM; view++) {
+      const start = Math.floor(random() * Math.max(0, length - step * PIXELS));
+      times.push(
+        await timeRequest(
+          `${url}api/viewport?start=${start}&step=${step}&buckets=${PIXELS}&tracks=${tracks}`,
+        ),
+      );
+    }
+    zooms.push(times);
+  }
+  const slowest = zooms.reduce((a, b) => (quantile(b, 0.99) > quantile(a, 0.99) ? b : a));
+  print(`Viewport at the slowest of ${zooms.length} zooms: median, p99`, spread(slowest));
+  print("Viewport at all zooms: median, p99", spread(zooms.flat()));
+}
+
+const timelineIsDrawn = (page) =>
+  page.waitForFunction(() => document.querySelector(".plot")?.ariaBusy === "false", null, { timeout: 0 });
+
+/** From starting the program, with the browser already running. */
+async function measureOpening(page, view, isShown) {
+  const times = [];
+  for (let round = 0; round < 3; round++) {
+    await page.goto("about:blank");
+    const start = performance.now();
+    const server = await startViewer(program, input);
+    await page.goto(`${server.url}#${view}`, { waitUntil: "commit" });
+    await isShown();
+    times.push(performance.now() - start);
+    await server.stop();
+  }
+  return Math.min(...times);
+}
+
+/** Times between frames while `act` runs. */
+async function measureFrames(page, act) {
+  await page.evaluate(() => {
+    window.stamps = [];
+    const note = (stamp) => window.stamps?.push(stamp) && requestAnimationFrame(note);
+    requestAnimationFrame(note);
+  });
+  await act();
+  const stamps = await page.evaluate(() => {
+    const noted = window.stamps;
+    delete window.stamps;
+    return noted;
+  });
+  return spread(stamps.slice(1).map((stamp, at) => stamp - stamps[at]));
+}
+
+async function largestTab(browser) {
+  const { processInfo } = await (await browser.newBrowserCDPSession()).send("SystemInfo.getProcessInfo");
+  const peak = ({ id }) =>
+    Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${id}/status`, "utf8"))[1]) * 1024;
+  return Math.max(...processInfo.filter(({ type }) => type === "renderer").map(peak));
+}
+
+async function measurePage(url) {
+  const browser = await chromium.launch(launchOptions);
+  const page = await browser.newPage({ viewport: { width: 1920, height: 1080 } });
+  await page.goto(`${url}#page=timeline`);
+  await timelineIsDrawn(page);
+  const scroll = () =>
+    page.locator(".scroller").evaluate(async (scroller) => {
+      for (let frame = 0; frame < 300; frame++) {
+        scroller.scrollTop += 80;
+        await new Promise(requestAnimationFrame);
+      }
+    });
+  if (await page.locator(".scroller").evaluate((scroller) => scroller.scrollHeight > 20_000)) {
+    print("Frames while scrolling: median, p99", await measureFrames(page, scroll));
+    await page.locator(".scroller").evaluate((scroller) => (scroller.scrollTop = 0));
+  }
+  await page.mouse.move(1000, 500);
+  const move = async () => {
+    for (const key of ["w", "d", "w", "a", "s", "s"]) await page.keyboard.press(key, { delay: 1500 });
+  };
+  print("Frames while zooming and panning: median, p99", await measureFrames(page, move));
+  print("The tab's peak resident memory", `${((await largestTab(browser)) / 1e6).toFixed(0)} MB`);
+  await browser.close();
+}
+
+execFileSync(program, ["sql", input, "-q", "SELECT count(*) FROM arg WHERE slice_id = 0"], {
+  stdio: "ignore",
+});
+
+const browser = await chromium.launch(launchOptions);
+const page = await browser.newPage({ viewport: { width: 1920, height: 1080 } });
+const overviewIsShown = () =>
+  page.waitForFunction(() => document.querySelector(".cards"), null, { timeout: 0 });
+print(
+  "Cached open to the overview",
+  `${((await measureOpening(page, "", overviewIsShown)) / 1000).toFixed(2)} s`,
+);
+print(
+  "Cached open to the timeline",
+  `${((await measureOpening(page, "page=timeline", () => timelineIsDrawn(page))) / 1000).toFixed(2)} s`,
+);
+await browser.close();
+
+const server = await startViewer(program, input);
+try {
+  await measurePage(server.url);
+  await measureViewports(server.url);
+} finally {
+  agent.destroy();
+  await server.stop();
+}

@@ -1,0 +1,219 @@
+// The server's answers. Times are nanoseconds from the timeline's zero; a Unix time comes only as text.
+
+export interface Span {
+  start: number;
+  end: number;
+}
+
+/** Nanoseconds of compute, exposed communication, exposed copy and idle. */
+export type Parts = [number, number, number, number];
+
+/** In place of a device number. */
+export const HOST = -1;
+
+export interface Status {
+  title: string;
+  isReady: boolean;
+  failure: string;
+  done: number;
+  total: number;
+}
+
+export interface Source extends Span {
+  id: number;
+  rank: number;
+  label: string;
+  path: string;
+  format: string;
+  slices: number;
+  lanes: number;
+  steps: number;
+  zero: string;
+  devices: number[];
+}
+
+export interface Layout {
+  sources: Source[];
+  startsAreAligned: boolean;
+}
+
+export interface Member {
+  key: string;
+  device: number;
+  group: string;
+  name: string;
+}
+
+export interface Track extends Member {
+  slices: number;
+  levels: number;
+  hasOperators: boolean;
+}
+
+export interface Lane extends Member {
+  unit: string;
+  min: number;
+  max: number;
+}
+
+export interface SourceTracks {
+  tracks: Track[];
+  lanes: Lane[];
+  hardware: Partial<Record<string, string>>;
+}
+
+export interface Step extends Span {
+  number: string;
+}
+
+export interface Overview {
+  findings: { kind: string; source: number; device: number; cost: number; message: string; advice: string }[];
+  devices: { source: number; device: number; hasSiblings: boolean; hardware: string; parts: Parts }[];
+  steps: (Step & { source: number; shortest: number })[];
+  kernels: { name: string; label: string; kind: string; count: number; total: number }[];
+  kernelTotal: number;
+  problems: { kind: string; text: string; source: number | null }[];
+}
+
+export interface Place extends Span {
+  id: number;
+  label: string;
+  kind: string;
+  track: string;
+  level: number;
+}
+
+export interface Link {
+  from: Place;
+  to: Place;
+  kind: string;
+}
+
+export interface SliceDetails {
+  place: Place;
+  name: string;
+  category: string;
+  process: string;
+  trackName: string;
+  ts: string;
+  dur: string;
+  self: number;
+  isOutlier: boolean;
+  before: number | null;
+  after: number | null;
+  args: [string, string][];
+  stack: Place[];
+  links: Link[];
+  linksAreCutShort: boolean;
+}
+
+export interface Match {
+  id: number | null;
+  position: number;
+  total: number;
+}
+
+export type Figure = "count" | "total" | "self" | "mean" | "median" | "p99" | "min" | "max";
+
+export type Bin = [lowest: number, highest: number, count: number];
+
+export interface NameRow extends Record<Figure, number> {
+  name: string;
+  label: string;
+  kind: string;
+  longest: number;
+  histogram?: Bin[];
+}
+
+export interface NameList {
+  rows: NameRow[];
+  matches: number;
+  total: number;
+  self: number;
+}
+
+export interface RangeStatistics {
+  names: NameRow[];
+  nameCount: number;
+  slices: number;
+  lanes: { key: string; count: number; min: number; mean: number; max: number; last: number }[];
+  devices: { key: string; parts: Parts }[];
+}
+
+export interface TableSchema {
+  name: string;
+  description: string;
+  columns: { name: string; description: string }[];
+}
+
+export interface SqlResult {
+  columns: { name: string; isNumeric: boolean; isSliceId: boolean }[];
+  rows: (string | null)[][];
+  isCutShort: boolean;
+}
+
+interface Answers {
+  status: Status;
+  layout: Layout;
+  overview: Overview;
+  tracks: SourceTracks;
+  steps: Step[];
+  longest: Span;
+  slice: SliceDetails;
+  search: Match;
+  range: RangeStatistics;
+  names: NameList;
+  schema: TableSchema[];
+  sql: SqlResult;
+}
+
+export type Route = keyof Answers;
+export type Answer<R extends Route> = Answers[R];
+export type Query = Record<string, string | number>;
+
+export interface Options {
+  body?: string;
+  signal?: AbortSignal;
+}
+
+const GONE = "The server does not answer. Start `accelscope view` again and open the address that it prints.";
+
+/** The address is relative, so it carries the token that the page was opened with. */
+export async function request(
+  route: Route | "viewport",
+  query: Query,
+  options: Options = {},
+): Promise<Response> {
+  const parameters = new URLSearchParams(Object.entries(query).map(([name, value]) => [name, String(value)]));
+  const method = options.body === undefined ? "GET" : "POST";
+  const response = await fetch(`api/${route}?${parameters.toString()}`, { method, ...options }).catch(
+    (error: unknown) => {
+      throw options.signal?.aborted ? error : new Error(GONE);
+    },
+  );
+  if (!response.ok) throw new Error(await response.text());
+  return response;
+}
+
+export async function ask<R extends Route>(
+  route: R,
+  query: Query = {},
+  options: Options = {},
+): Promise<Answer<R>> {
+  return (await (await request(route, query, options)).json()) as Answer<R>;
+}
+
+export async function downloadCsv(file: string, route: Route, query: Query, options: Options): Promise<void> {
+  const text = await (await request(route, { ...query, format: "csv" }, options)).arrayBuffer();
+  const link = document.createElement("a");
+  // Without a byte-order mark, Excel reads UTF-8 as the local code page.
+  link.href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
+  link.download = file;
+  link.click();
+  URL.revokeObjectURL(link.href);
+}
+
+export function messageOf(error: unknown): string {
+  const text = error instanceof Error ? error.message : String(error);
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}

@@ -1,0 +1,101 @@
+import { batch, signal } from "@preact/signals";
+import type { JSX } from "preact";
+import { ask, messageOf, type Status } from "./api";
+import { bytes } from "./format";
+import { NamesPage } from "./names/names_page";
+import { OverviewPage } from "./overview/overview_page";
+import { layout, trouble } from "./profile";
+import { SqlPage } from "./sql/sql_page";
+import { page, PAGES, type Page } from "./state";
+import { toggleTheme } from "./theme";
+import { isHelpOpen } from "./timeline/commands";
+import { Help } from "./timeline/help";
+import { TimelinePage } from "./timeline/timeline_page";
+import { IconButton, Notice } from "./widgets";
+
+const status = signal<Status>({ title: "", isReady: false, failure: "", done: 0, total: 0 });
+
+const VIEWS: Record<Page, [title: string, view: () => JSX.Element]> = {
+  overview: ["Overview", OverviewPage],
+  timeline: ["Timeline", TimelinePage],
+  tables: ["Kernels and operators", NamesPage],
+  sql: ["SQL", SqlPage],
+};
+
+export async function load(): Promise<void> {
+  try {
+    while (!status.value.isReady && !status.value.failure) {
+      const latest = await ask("status");
+      const loaded = latest.isReady ? await ask("layout") : layout.value;
+      document.title = `${latest.title} · accelscope`;
+      batch(() => {
+        layout.value = loaded;
+        status.value = latest;
+      });
+    }
+  } catch (error) {
+    status.value = { ...status.value, failure: messageOf(error) };
+  }
+}
+
+function Loading(): JSX.Element {
+  const { title, failure, done, total } = status.value;
+  if (failure) {
+    return (
+      <main class="splash">
+        <h1>The profile cannot be shown</h1>
+        <Notice isError>{failure}</Notice>
+      </main>
+    );
+  }
+  const isReading = done > 0 && done < total;
+  return (
+    <main class="splash waiting">
+      <h1>Opening {title}</h1>
+      {isReading ? <progress key="reading" value={done} max={total} /> : <progress key="busy" />}
+      <Notice>
+        {isReading
+          ? `${bytes(done)} of ${bytes(total)} read`
+          : done > 0
+            ? "Sorting and linking events"
+            : "Looking for profiles"}
+      </Notice>
+    </main>
+  );
+}
+
+export function App(): JSX.Element {
+  const View = status.value.isReady ? VIEWS[page.value][1] : Loading;
+  return (
+    <>
+      <header class="top">
+        <span class="brand">
+          <img src="icon.svg" alt="" />
+          accelscope
+        </span>
+        <nav>
+          {PAGES.map((one) => (
+            <button
+              key={one}
+              aria-current={one === page.value ? "page" : undefined}
+              onClick={() => (page.value = one)}
+            >
+              {VIEWS[one][0]}
+            </button>
+          ))}
+        </nav>
+        <span class="title">{status.value.title}</span>
+        <IconButton icon="theme" label="Switch between light and dark" onClick={toggleTheme} />
+        <IconButton icon="keys" label="Keys and commands (?)" onClick={() => (isHelpOpen.value = true)} />
+      </header>
+      <View />
+      {trouble.value && (
+        <div class="trouble" role="alert">
+          {trouble.value}
+          <IconButton icon="close" label="Dismiss" onClick={() => (trouble.value = "")} />
+        </div>
+      )}
+      {isHelpOpen.value && <Help />}
+    </>
+  );
+}

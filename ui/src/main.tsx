@@ -1,0 +1,13 @@
+import { render } from "preact";
+import { App, load } from "./app";
+import "./styles/base.css";
+import "./styles/overview.css";
+import "./styles/sql.css";
+import "./styles/timeline.css";
+import { listenToKeys } from "./timeline/keys";
+import { keepViewInAddress } from "./url";
+
+keepViewInAddress();
+listenToKeys();
+render(<App />, document.body);
+void load();

@@ -1,0 +1,209 @@
+import type { ComponentChildren, JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { Overview } from "../api";
+import { count, counted, date, duration, percent } from "../format";
+import { bounds, layout, sourceOf, sources } from "../profile";
+import { page, table } from "../state";
+import { goToLongestNamed, goToLongestStretch, goToSource } from "../timeline/navigation";
+import { Answered, Notice, PartsLegend, SliceLink, sum, useAnswer } from "../widgets";
+import { Devices } from "./devices";
+import { Steps } from "./steps";
+
+/** The part of a device's time that a kind of finding is about. */
+const PART_BY_FINDING: Partial<Record<string, number>> = { "exposed-communication": 1 };
+
+function Card(props: {
+  title: string;
+  aside?: ComponentChildren;
+  isWide?: boolean;
+  children: ComponentChildren;
+}): JSX.Element {
+  return (
+    <section class={props.isWide ? "card wide" : "card"} aria-label={props.title}>
+      <header>
+        <h2>{props.title}</h2>
+        {props.aside}
+      </header>
+      {props.children}
+    </section>
+  );
+}
+
+function Headline(): JSX.Element {
+  const all = sources.value;
+  const lanes = sum(all.map((source) => source.lanes));
+  const facts = [
+    counted(new Set(all.map((source) => source.rank)).size, "rank"),
+    duration(bounds.value.end - bounds.value.start),
+    counted(sum(all.map((source) => source.slices)), "slice"),
+    lanes > 0 ? counted(lanes, "counter lane") : "",
+    ...new Set(all.map((source) => source.format)),
+    layout.value.startsAreAligned
+      ? "recorded at different times"
+      : date(all[0]?.zero ?? "0").replace(/\.\d+/, ""),
+  ];
+  return (
+    <p class="headline">
+      {facts.filter(Boolean).map((fact) => (
+        <span key={fact}>{fact}</span>
+      ))}
+    </p>
+  );
+}
+
+function Findings({ findings }: Overview): JSX.Element {
+  if (findings.length === 0) return <Notice>None. Exposed communication is what is looked for.</Notice>;
+  return (
+    <ul class="findings">
+      {findings.map(({ kind, source, device, cost, message, advice }) => {
+        const part = PART_BY_FINDING[kind];
+        return (
+          <li key={message}>
+            <div class="cost">
+              <strong>{duration(cost)}</strong>
+              <span class="tag">{kind}</span>
+            </div>
+            <div>
+              <p>{message}</p>
+              <p class="muted">{advice}</p>
+            </div>
+            <button
+              onClick={() => {
+                if (part === undefined) goToSource(source);
+                else goToLongestStretch(source, device, part);
+              }}
+            >
+              Show on the timeline
+            </button>
+          </li>
+        );
+      })}
+    </ul>
+  );
+}
+
+function Kernels({ kernels, kernelTotal }: Overview): JSX.Element {
+  if (kernels.length === 0) return <Notice>No kernel was recorded.</Notice>;
+  return (
+    <table class="data">
+      <thead>
+        <tr>
+          <th class="name">Name</th>
+          <th>Count</th>
+          <th>Total</th>
+          <th class="share">Share</th>
+        </tr>
+      </thead>
+      <tbody>
+        {kernels.map((kernel) => (
+          <tr key={kernel.name}>
+            <td class="name">
+              <SliceLink
+                {...kernel}
+                title={kernel.name}
+                onClick={() => {
+                  goToLongestNamed(kernel.name);
+                }}
+              />
+            </td>
+            <td>{count(kernel.count)}</td>
+            <td>{duration(kernel.total)}</td>
+            <td class="share" style={{ "--share": percent(kernel.total, kernelTotal) }}>
+              {percent(kernel.total, kernelTotal)}
+            </td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+function Problems({ problems }: Overview): JSX.Element {
+  const [limit, setLimit] = useState(5);
+  return (
+    <ul class="problems">
+      {problems.slice(0, limit).map(({ kind, text, source }) => (
+        <li key={text}>
+          <span class="tag">{kind}</span>
+          <span>{text}</span>
+          {source !== null && (
+            <button
+              class="link"
+              onClick={() => {
+                goToSource(source, sourceOf(source));
+              }}
+            >
+              Show
+            </button>
+          )}
+        </li>
+      ))}
+      {problems.length > limit && (
+        <li>
+          <button
+            onClick={() => {
+              setLimit(Infinity);
+            }}
+          >
+            Show all {count(problems.length)}
+          </button>
+        </li>
+      )}
+    </ul>
+  );
+}
+
+export function OverviewPage(): JSX.Element {
+  const asked = useAnswer("overview");
+  const tableLink = (key: string, title: string): JSX.Element => (
+    <button
+      class="link"
+      onClick={() => {
+        table.value = key;
+        page.value = "tables";
+      }}
+    >
+      {title}
+    </button>
+  );
+  return (
+    <main class="overview">
+      <Headline />
+      <Answered asked={asked} waiting="Adding up the devices' time">
+        {(overview) => (
+          <div class="cards">
+            {overview.devices.length > 0 && (
+              <Card title="Findings" isWide>
+                <Findings {...overview} />
+              </Card>
+            )}
+            <Card title="Device time" aside={overview.devices.length > 0 && <PartsLegend />} isWide>
+              {overview.devices.length > 0 ? (
+                <Devices {...overview} />
+              ) : (
+                <Notice>
+                  No device work was recorded. See the host's {tableLink("operators", "operators")} or{" "}
+                  <button class="link" onClick={() => (page.value = "timeline")}>
+                    the timeline
+                  </button>
+                  .
+                </Notice>
+              )}
+            </Card>
+            <Card title="Steps">
+              <Steps {...overview} />
+            </Card>
+            <Card title="Top kernels" aside={tableLink("kernels", "All kernels")}>
+              <Kernels {...overview} />
+            </Card>
+            {overview.problems.length > 0 && (
+              <Card title="Problems with the input" isWide>
+                <Problems {...overview} />
+              </Card>
+            )}
+          </div>
+        )}
+      </Answered>
+    </main>
+  );
+}

@@ -1,0 +1,45 @@
+// All that makes up a view. url.ts keeps it in the address.
+import { signal } from "@preact/signals";
+import type { Span } from "./api";
+
+export const PAGES = ["overview", "timeline", "tables", "sql"] as const;
+export type Page = (typeof PAGES)[number];
+
+/** A stretch of time on the rows from `first` to `last`. */
+export interface Area extends Span {
+  first: string;
+  last: string;
+}
+
+export interface Mark extends Span {
+  label: string;
+  isTemporary: boolean;
+}
+
+/** Puts a row directly before or after one of its siblings. */
+export type Move = [key: string, side: "before" | "after", sibling: string];
+
+export const page = signal<Page>("overview");
+
+/** Undefined for the whole profile. */
+export const zoom = signal<Span | undefined>(undefined);
+export const scroll = signal(0);
+export const selectedId = signal<number | undefined>(undefined);
+export const area = signal<Area | undefined>(undefined);
+export const marks = signal<Mark[]>([]);
+export const query = signal("");
+
+export const trackFilter = signal("");
+export const pinned = signal<string[]>([]);
+export const hidden = signal<string[]>([]);
+/** Rows that are folded though they start open, or the other way round. */
+export const toggled = signal<string[]>([]);
+export const moves = signal<Move[]>([]);
+
+export const table = signal("");
+export const kernelNames = signal("short");
+export const tableFilter = signal("");
+/** A column, with "-" in front for largest first. */
+export const tableSort = signal("-total");
+
+export const sql = signal("");

@@ -1,0 +1,155 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { Figure, NameRow, RangeStatistics } from "../api";
+import { PART_NAMES } from "../colours";
+import { count, counted, duration, percent, quantity, time } from "../format";
+import { NameTable } from "../names/name_table";
+import { rankTitle, sourceIdIn } from "../profile";
+import type { Area } from "../state";
+import { Answered, Notice, PartsBar, Tabs, useAnswer } from "../widgets";
+import { Drawer } from "./drawer";
+import { goToSlice } from "./navigation";
+import { rowsBetween } from "./rows";
+import { findNode, pathOf } from "./tree";
+
+const FIGURES: Figure[] = ["count", "total", "self", "mean", "min", "max"];
+
+/** A folded group stands for its tracks. */
+function keysIn({ first, last }: Area): string[] {
+  const keys = rowsBetween(first, last).flatMap(({ node, drawings, isOpen }) =>
+    node.role === "group" && !isOpen
+      ? node.children.filter((child) => child.track ?? child.lane).map((child) => child.key)
+      : drawings,
+  );
+  return [...new Set(keys)];
+}
+
+function Slices({ names, nameCount }: RangeStatistics): JSX.Element {
+  const [sort, setSort] = useState("-total");
+  const figure = FIGURES.find((one) => sort.endsWith(one));
+  const compare = (a: NameRow, b: NameRow): number =>
+    figure ? a[figure] - b[figure] : a.label.localeCompare(b.label);
+  return (
+    <>
+      <NameTable
+        rows={names.toSorted((a, b) => (sort.startsWith("-") ? compare(b, a) : compare(a, b)))}
+        figures={FIGURES}
+        sort={sort}
+        onSort={setSort}
+        onChoose={(row) => {
+          goToSlice(row.longest);
+        }}
+      />
+      {nameCount > names.length && (
+        <Notice>
+          These are the {count(names.length)} longest in total of {count(nameCount)} names.
+        </Notice>
+      )}
+    </>
+  );
+}
+
+function Devices({ devices, length }: RangeStatistics & { length: number }): JSX.Element {
+  return (
+    <table class="data">
+      <thead>
+        <tr>
+          <th class="text">Device</th>
+          <th class="name" />
+          {PART_NAMES.map((name) => (
+            <th key={name}>{name}</th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {devices.map(({ key, parts }) => (
+          <tr key={key}>
+            <td class="text">
+              {rankTitle(sourceIdIn(key))} › Device {key.slice(key.indexOf(".") + 1)}
+            </td>
+            <td class="name">
+              <PartsBar parts={parts} />
+            </td>
+            {parts.map((ns, part) => (
+              <td key={part}>
+                {duration(ns)} <span class="muted">{percent(ns, length)}</span>
+              </td>
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+function Counters({ lanes }: RangeStatistics): JSX.Element {
+  return (
+    <table class="data">
+      <thead>
+        <tr>
+          <th class="name">Lane</th>
+          <th>Samples</th>
+          <th>Min</th>
+          <th title="Each value weighted by how long it held">Mean</th>
+          <th>Max</th>
+          <th>Last</th>
+        </tr>
+      </thead>
+      <tbody>
+        {lanes.map((lane) => {
+          const node = findNode(lane.key);
+          return (
+            <tr key={lane.key}>
+              <td class="name">{node && pathOf(node)}</td>
+              <td>{count(lane.count)}</td>
+              {[lane.min, lane.mean, lane.max, lane.last].map((value, at) => (
+                <td key={at} title={String(value)}>
+                  {quantity(value, node?.lane?.unit ?? "")}
+                </td>
+              ))}
+            </tr>
+          );
+        })}
+      </tbody>
+    </table>
+  );
+}
+
+export function AreaDrawer({ area }: { area: Area }): JSX.Element {
+  const { start, end } = area;
+  const asked = useAnswer("range", { start, end }, keysIn(area).join(","));
+  const [chosen, setChosen] = useState("");
+  const sizes: [string, number][] = [
+    ["slice", asked.answer?.slices ?? 0],
+    ["device", asked.answer?.devices.length ?? 0],
+    ["counter", asked.answer?.lanes.length ?? 0],
+  ];
+  const tabs = sizes
+    .filter(([, size]) => size > 0)
+    .map(([key, size]): [string, string] => [key, counted(size, key)]);
+  const tab = (tabs.find(([key]) => key === chosen) ?? tabs[0])?.[0];
+  const heading = (
+    <>
+      <h2>{duration(end - start)}</h2>
+      <span class="muted">from {time(start, (end - start) / 1000)}; slices are clipped to it</span>
+      {tab && <Tabs tabs={tabs} current={tab} onChoose={setChosen} />}
+    </>
+  );
+  return (
+    <Drawer label="Area" heading={heading}>
+      <div class="scrolls">
+        <Answered asked={asked} waiting="Adding up the area">
+          {(statistics) => {
+            if (tab === "slice") return <Slices {...statistics} />;
+            if (tab === "device") return <Devices {...statistics} length={end - start} />;
+            return tab ? (
+              <Counters {...statistics} />
+            ) : (
+              <Notice>Nothing happens on these tracks in this time.</Notice>
+            );
+          }}
+        </Answered>
+      </div>
+    </Drawer>
+  );
+}

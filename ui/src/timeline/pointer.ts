@@ -1,0 +1,171 @@
+// Clicks, drags and the wheel on the canvas.
+import { signal } from "@preact/signals";
+import { area, marks, type Area } from "../state";
+import {
+  clamp,
+  extent,
+  fit,
+  listTop,
+  MINIMAP_HEIGHT,
+  mostPinnedScroll,
+  panBy,
+  pinnedScroll,
+  pinnedTop,
+  rowAt,
+  RULER_BOTTOM,
+  setView,
+  size,
+  timeAt,
+  view,
+  visibleRows,
+  xOf,
+  zoomAround,
+} from "./geometry";
+import { isDragging, pointer, targetAt, type Position } from "./hover";
+import { centre, goToSlice } from "./navigation";
+import { isOpen, pinnedRows, setOpen } from "./rows";
+import { addMark, isDrawerOpen, select } from "./selection";
+
+/** An area that is still being dragged out. It is not asked about until it is let go. */
+export const draftArea = signal<Area | undefined>(undefined);
+
+type Drag = (to: Position) => void;
+
+function minimapTime(x: number): number {
+  return extent.value.start + (x / size.value.width) * (extent.value.end - extent.value.start);
+}
+
+/** Inside the window it moves the window; outside it draws a new one. */
+function dragMinimap(from: Position): Drag {
+  const { start, end } = view.value;
+  const grabbed = minimapTime(from.x);
+  const isInside =
+    grabbed >= start && grabbed <= end && end - start < (extent.value.end - extent.value.start) * 0.99;
+  return (to) => {
+    const time = minimapTime(to.x);
+    setView(
+      isInside
+        ? { start: start + time - grabbed, end: end + time - grabbed }
+        : { start: Math.min(grabbed, time), end: Math.max(grabbed, time) },
+    );
+  };
+}
+
+function dragView(from: Position): Drag {
+  const grabbed = timeAt(from.x);
+  return (to) => {
+    panBy(xOf(grabbed) - to.x);
+  };
+}
+
+function dragEdge(fixed: number, rowsAt: (y: number) => Pick<Area, "first" | "last">): Drag {
+  return (to) => {
+    const moving = Math.round(timeAt(clamp(to.x, 0, size.value.width)));
+    const start = Math.min(fixed, moving);
+    draftArea.value = { ...rowsAt(to.y), start, end: Math.max(fixed, moving, start + 1) };
+  };
+}
+
+/** From a ruler it takes every row on the screen. */
+function dragArea(from: Position): Drag | undefined {
+  const shown = [...pinnedRows.value, ...visibleRows.value];
+  const [top, bottom] = [shown[0], shown.at(-1)];
+  if (!top || !bottom) return undefined;
+  const keyAt = (y: number): string =>
+    (rowAt(clamp(y, pinnedTop.value, size.value.height - 1)) ?? bottom).node.key;
+  const first = keyAt(from.y);
+  return dragEdge(Math.round(timeAt(from.x)), (y) =>
+    from.y < pinnedTop.value ? { first: top.node.key, last: bottom.node.key } : { first, last: keyAt(y) },
+  );
+}
+
+/** The time of the area's other edge, if the pointer is on one. */
+export function oppositeEdge({ x, y }: Position): number | undefined {
+  const now = area.value;
+  if (!now || y < MINIMAP_HEIGHT) return undefined;
+  return Math.abs(xOf(now.end) - x) <= 4
+    ? now.start
+    : Math.abs(xOf(now.start) - x) <= 4
+      ? now.end
+      : undefined;
+}
+
+function chooseDrag(from: Position, event: PointerEvent): Drag | undefined {
+  if (from.y < MINIMAP_HEIGHT) return dragMinimap(from);
+  if (event.shiftKey || event.button === 1) return dragView(from);
+  const [fixed, now] = [oppositeEdge(from), area.value];
+  return fixed !== undefined && now ? dragEdge(fixed, () => now) : dragArea(from);
+}
+
+function click(at: Position): void {
+  const target = targetAt(at);
+  if (at.y < MINIMAP_HEIGHT) {
+    centre({ start: minimapTime(at.x), end: minimapTime(at.x) });
+  } else if (at.y < RULER_BOTTOM) {
+    if (!target?.mark) addMark({ start: timeAt(at.x), end: timeAt(at.x) }, "", false);
+    select({ mark: target?.mark ? marks.value.indexOf(target.mark) : marks.value.length - 1 });
+  } else if (target?.step) {
+    fit(target.step, 0.95);
+  } else if (target?.slice) {
+    goToSlice(target.slice.id, "stay");
+  } else {
+    select();
+  }
+}
+
+export function listenToPointer(canvas: HTMLCanvasElement, until: AbortSignal): void {
+  const positionOf = (event: MouseEvent): Position => {
+    const box = canvas.getBoundingClientRect();
+    return { x: event.clientX - box.left, y: event.clientY - box.top };
+  };
+  const on = <K extends keyof HTMLElementEventMap>(
+    type: K,
+    listener: (event: HTMLElementEventMap[K]) => void,
+  ): void => {
+    canvas.addEventListener(type, listener, { signal: until, passive: false });
+  };
+  let press: { from: Position; drag?: Drag } | undefined;
+  const release = (): void => {
+    press = draftArea.value = undefined;
+    isDragging.value = false;
+  };
+
+  on("pointerdown", (event) => {
+    if (event.button > 1) return;
+    canvas.setPointerCapture(event.pointerId);
+    press = { from: positionOf(event), drag: chooseDrag(positionOf(event), event) };
+  });
+  on("pointermove", (event) => {
+    const at = (pointer.value = positionOf(event));
+    if (press && Math.hypot(at.x - press.from.x, at.y - press.from.y) > 3) isDragging.value = true;
+    if (isDragging.value) press?.drag?.(at);
+  });
+  on("pointerup", (event) => {
+    if (draftArea.value) {
+      select({ area: draftArea.value });
+      isDrawerOpen.value = true;
+    } else if (press && !isDragging.value && event.button === 0) {
+      click(press.from);
+    }
+    release();
+  });
+  on("pointercancel", release);
+  on("pointerleave", () => (pointer.value = undefined));
+  on("dblclick", (event) => {
+    const node = rowAt(positionOf(event).y)?.node;
+    if (node && (!isOpen(node) || node.children.length > 0)) setOpen([node], !isOpen(node));
+  });
+  on("wheel", (event) => {
+    const at = positionOf(event);
+    const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 20;
+    if (event.ctrlKey || event.metaKey)
+      zoomAround(at.x, Math.exp(clamp(event.deltaY * unit * 0.01, -0.35, 0.35)));
+    else if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY))
+      panBy((event.deltaX || event.deltaY) * unit);
+    else if (at.y < listTop.value && mostPinnedScroll.value > 0)
+      pinnedScroll.value = clamp(pinnedScroll.value + event.deltaY * unit, 0, mostPinnedScroll.value);
+    else return;
+    event.preventDefault();
+  });
+  until.addEventListener("abort", () => (pointer.value = undefined));
+}

@@ -1,0 +1,142 @@
+// The tree as the list that is shown: folded, filtered, reordered, and with pinned rows lifted out.
+import { computed, type Signal } from "@preact/signals";
+import { hidden, moves, pinned, toggled, trackFilter, type Move } from "../state";
+import { ancestors, deviceKey, findNode, ranks, type TrackNode } from "./tree";
+
+export interface Row {
+  node: TrackNode;
+  top: number;
+  height: number;
+  indent: number;
+  isOpen: boolean;
+  isPinned: boolean;
+  /** The keys of what the server draws for it. */
+  drawings: string[];
+}
+
+export const ROW_PADDING = 3;
+export const LEVEL_HEIGHT = 18;
+const HEADER_HEIGHT = 24;
+const COUNTER_HEIGHT = 42;
+const MOST_STRIPS_IN_A_ROW = 8;
+
+export function levelHeight({ node, isOpen }: Pick<Row, "node" | "isOpen">): number {
+  const SQUEEZED_HEIGHT = 90;
+  const levels = node.track?.levels ?? 1;
+  return isOpen ? LEVEL_HEIGHT : Math.max(1, Math.min(6, Math.floor(SQUEEZED_HEIGHT / levels)));
+}
+
+/** What stands for a whole rank: its devices' strips, or else how many slices start at each time. */
+export function summaryKeys({ source }: Pick<TrackNode, "source">): string[] {
+  const strips = source.devices.slice(0, MOST_STRIPS_IN_A_ROW).map((device) => deviceKey(source.id, device));
+  return strips.length > 0 ? strips : [`a${String(source.id)}.0`];
+}
+
+function rowOf(node: TrackNode, top: number, indent: number, isOpen: boolean, isPinned: boolean): Row {
+  const isDrawn = node.role === "slices" || node.role === "counter" || node.role === "device";
+  const drawings = isDrawn ? [node.key] : node.role === "rank" ? summaryKeys({ source: node.source }) : [];
+  const content = node.track ? node.track.levels * levelHeight({ node, isOpen }) : drawings.length * 6;
+  const height = node.lane ? COUNTER_HEIGHT : Math.max(HEADER_HEIGHT, content + 2 * ROW_PADDING);
+  return { node, top, height, indent, isOpen, isPinned, drawings };
+}
+
+const toggledKeys = computed(() => new Set(toggled.value));
+
+export function isOpen(node: TrackNode): boolean {
+  return node.startsOpen !== toggledKeys.value.has(node.key);
+}
+
+export function setOpen(nodes: TrackNode[], open: boolean): void {
+  const keys = new Set(toggled.value);
+  for (const node of nodes) {
+    if (open === node.startsOpen) keys.delete(node.key);
+    else keys.add(node.key);
+  }
+  toggled.value = [...keys];
+}
+
+export function toggleIn(list: Signal<string[]>, key: string): void {
+  list.value = list.value.includes(key) ? list.value.filter((one) => one !== key) : [...list.value, key];
+}
+
+export function moved<T>(items: T[], keyOf: (item: T) => string, [key, side, sibling]: Move): T[] {
+  const item = items.find((one) => keyOf(one) === key);
+  const rest = items.filter((one) => one !== item);
+  const at = rest.findIndex((one) => keyOf(one) === sibling);
+  return item === undefined || at < 0 ? items : rest.toSpliced(side === "before" ? at : at + 1, 0, item);
+}
+
+/** "rank 3" means that rank and no other. Every other word must be somewhere in a track's path. */
+const filter = computed(() => {
+  const text = trackFilter.value.toLowerCase();
+  const wantedRanks = Array.from(text.matchAll(/\brank\s*(\d+)/g), (match) => Number(match[1]));
+  return {
+    wantedRanks,
+    words: text
+      .replace(/\brank\s*\d+/g, "")
+      .split(/\s+/)
+      .filter(Boolean),
+  };
+});
+
+export function passesFilter(node: TrackNode): boolean {
+  const { wantedRanks, words } = filter.value;
+  if (wantedRanks.length > 0 && !wantedRanks.includes(node.source.rank)) return false;
+  if (words.length === 0 || node.role === "loading") return true;
+  const path = [...ancestors(node), node]
+    .map((one) => `${one.title} ${one.track?.group ?? ""}`)
+    .join(" ")
+    .toLowerCase();
+  return words.every((word) => path.includes(word)) || node.children.some(passesFilter);
+}
+
+export const listedRows = computed(() => {
+  const hiddenKeys = new Set(hidden.value);
+  const pinnedKeys = new Set(pinned.value);
+  const rows: Row[] = [];
+  let top = 0;
+  const add = (nodes: TrackNode[], indent: number): void => {
+    for (const node of moves.value.reduce((order, move) => moved(order, (one) => one.key, move), nodes)) {
+      const isLifted = pinnedKeys.has(node.key) && node.children.length === 0;
+      if (hiddenKeys.has(node.key) || isLifted || !passesFilter(node)) continue;
+      const open = isOpen(node) || (filter.value.words.length > 0 && !node.track);
+      const row = rowOf(node, top, indent, open, false);
+      rows.push(row);
+      top += row.height;
+      if (open) add(node.children, indent + 1);
+    }
+  };
+  add(ranks.value, 0);
+  return rows;
+});
+
+export const pinnedRows = computed(() => {
+  const rows: Row[] = [];
+  for (const node of pinned.value.map(findNode)) {
+    if (node) rows.push(rowOf(node, heightOf(rows), 0, isOpen(node), true));
+  }
+  return rows;
+});
+
+export function heightOf(rows: Row[]): number {
+  const last = rows.at(-1);
+  return last ? last.top + last.height : 0;
+}
+
+export const allRows = computed(() => [...pinnedRows.value, ...listedRows.value]);
+
+/** The track's own row, or else that of the folded group that holds it. */
+export function rowFor(key: string): Row | undefined {
+  for (let node = findNode(key); node; node = node.parent) {
+    const row = allRows.value.find((one) => one.node === node);
+    if (row) return row;
+  }
+  return undefined;
+}
+
+export function rowsBetween(first: string, last: string): Row[] {
+  const ends = [first, last]
+    .map((key) => allRows.value.findIndex((row) => row.node.key === key))
+    .filter((at) => at >= 0);
+  return allRows.value.slice(Math.min(...ends), Math.max(...ends) + 1);
+}

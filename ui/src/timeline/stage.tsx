@@ -1,0 +1,127 @@
+// The scrolling part of the timeline. Only the scroll bar is the browser's: all else stays put and is repainted.
+import { effect } from "@preact/signals";
+import type { JSX } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { scroll, trackFilter } from "../state";
+import { ink } from "../theme";
+import { Notice } from "../widgets";
+import { isBusy, keepDrawingsFresh } from "./drawings";
+import { listScroll, MINIMAP_HEIGHT, mostScroll, size } from "./geometry";
+import { hovered, pointer } from "./hover";
+import { Labels } from "./labels";
+import { contextOf, type Context } from "./paint/canvas";
+import { paintOverlay } from "./paint/overlay";
+import { paintTracks } from "./paint/tracks";
+import { listenToPointer, oppositeEdge } from "./pointer";
+import { listedRows } from "./rows";
+
+/** Paints once a frame at most, whenever something that the last painting read has changed. */
+function keepPainted(canvas: HTMLCanvasElement, paint: (context: Context) => void, until: AbortSignal): void {
+  const context = contextOf(canvas);
+  let isPainted = false;
+  const stop = effect(() => {
+    if (isPainted) {
+      stop();
+      requestAnimationFrame(() => {
+        if (!until.aborted) keepPainted(canvas, paint, until);
+      });
+      return;
+    }
+    isPainted = true;
+    const [width, height] = [size.value.width, size.value.height].map((css) =>
+      Math.round(css * devicePixelRatio),
+    );
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    context.clearRect(0, 0, size.value.width + 1, size.value.height + 1);
+    Object.assign(context, { font: ink.value.font, textBaseline: "middle", imageSmoothingEnabled: false });
+    paint(context);
+  });
+}
+
+function Tooltip(): JSX.Element | null {
+  const [target, at] = [hovered.value, pointer.value];
+  if (!target || !at) return null;
+  const { width, height } = size.value;
+  const across = at.x > width * 0.6 ? { right: width - at.x + 12 } : { left: at.x + 14 };
+  const down = at.y > height - 90 ? { bottom: height - at.y + 10 } : { top: at.y + 16 };
+  return (
+    <div class="tooltip" role="tooltip" style={{ ...across, ...down }}>
+      <strong>{target.title}</strong>
+      {target.lines.map((line) => (
+        <div key={line}>{line}</div>
+      ))}
+    </div>
+  );
+}
+
+function cursor(): string {
+  const { slice, step, mark } = hovered.value ?? {};
+  if (pointer.value && (pointer.value.y < MINIMAP_HEIGHT || oppositeEdge(pointer.value) !== undefined))
+    return "ew-resize";
+  return (slice ?? step ?? mark) ? "pointer" : "default";
+}
+
+function Plot(): JSX.Element {
+  const tracks = useRef<HTMLCanvasElement>(null);
+  const overlay = useRef<HTMLCanvasElement>(null);
+  useLayoutEffect(() => {
+    const [below, above] = [tracks.current, overlay.current];
+    if (!below || !above) return undefined;
+    const measure = (): void => {
+      const box = above.getBoundingClientRect();
+      size.value = { width: Math.max(box.width, 1), height: Math.max(box.height, 1) };
+    };
+    measure();
+    const life = new AbortController();
+    const observer = new ResizeObserver(measure);
+    observer.observe(above);
+    addEventListener("resize", measure, { signal: life.signal }); // A new pixel ratio can leave the size as it was.
+    keepPainted(below, paintTracks, life.signal);
+    keepPainted(above, paintOverlay, life.signal);
+    listenToPointer(above, life.signal);
+    const stops = [
+      keepDrawingsFresh(),
+      effect(() => {
+        above.style.cursor = cursor();
+      }),
+    ];
+    return () => {
+      life.abort();
+      observer.disconnect();
+      for (const stop of stops) stop();
+    };
+  }, []);
+  return (
+    <div class="plot" aria-busy={isBusy}>
+      <canvas ref={tracks} class="tracks" />
+      <canvas ref={overlay} class="overlay" role="img" aria-label="Timeline" />
+      <Tooltip />
+    </div>
+  );
+}
+
+export function Stage(): JSX.Element {
+  const scroller = useRef<HTMLDivElement>(null);
+  const [top, overflow] = [listScroll.value, mostScroll.value];
+  const written = useRef(0);
+  useLayoutEffect(() => {
+    // The browser may be further on than its last event said, and must not be pulled back.
+    if (scroller.current && top !== written.current) scroller.current.scrollTop = written.current = top;
+  }, [top, overflow]);
+  const onScroll = ({ currentTarget: { scrollTop } }: JSX.TargetedEvent<HTMLElement>): void => {
+    if (Math.abs(scrollTop - written.current) >= 1) scroll.value = written.current = Math.round(scrollTop);
+  };
+  return (
+    <div class="scroller" ref={scroller} tabIndex={0} onScroll={onScroll}>
+      <div class="stage">
+        <Labels />
+        <Plot />
+        {listedRows.value.length === 0 && (
+          <Notice>{trackFilter.value ? "No track matches the filter." : "Every track is hidden."}</Notice>
+        )}
+      </div>
+      <div style={{ height: overflow }} />
+    </div>
+  );
+}

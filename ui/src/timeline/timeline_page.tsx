@@ -1,0 +1,26 @@
+import type { JSX } from "preact";
+import { area, marks } from "../state";
+import { AreaDrawer } from "./area_drawer";
+import { MarkDrawer } from "./mark_drawer";
+import { details, isDrawerOpen, selectedMark } from "./selection";
+import { SliceDrawer } from "./slice_drawer";
+import { Stage } from "./stage";
+import { Toolbar } from "./toolbar";
+
+function SelectionDrawer(): JSX.Element | null {
+  const mark = selectedMark.value;
+  if (!isDrawerOpen.value) return null;
+  if (area.value) return <AreaDrawer area={area.value} />;
+  if (details.value) return <SliceDrawer slice={details.value} />;
+  return mark !== undefined && marks.value[mark] ? <MarkDrawer selected={mark} /> : null;
+}
+
+export function TimelinePage(): JSX.Element {
+  return (
+    <main class="timeline">
+      <Toolbar />
+      <Stage />
+      <SelectionDrawer />
+    </main>
+  );
+}

@@ -1,0 +1,149 @@
+// Keeps the view in the address's fragment, which is never sent to the server.
+import { batch, computed, effect, type Signal } from "@preact/signals";
+import type { Span } from "./api";
+import * as state from "./state";
+
+interface Field {
+  write(): string;
+  /** Empty text resets it. So does text that makes no sense: addresses get edited and cut. */
+  read(text: string): void;
+}
+
+function field<T>(target: Signal<T>, write: (value: T) => string, read: (text: string) => T): Field {
+  return {
+    write: () => write(target.value),
+    read(text) {
+      if (write(target.peek()) !== text) target.value = read(text);
+    },
+  };
+}
+
+function textField(target: Signal<string>): Field {
+  const usual = target.peek();
+  return field(
+    target,
+    (value) => (value === usual ? "" : value),
+    (text) => text || usual,
+  );
+}
+
+function listField<T>(
+  target: Signal<T[]>,
+  write: (item: T) => string,
+  read: (text: string) => T | undefined,
+): Field {
+  return field(
+    target,
+    (items) => items.map(write).join("_"),
+    (text) =>
+      text.split("_").flatMap((item) => {
+        const value = item ? read(item) : undefined;
+        return value === undefined ? [] : [value];
+      }),
+  );
+}
+
+function readInteger(text: string | undefined): number | undefined {
+  return text && Number.isSafeInteger(Number(text)) ? Number(text) : undefined;
+}
+
+function writeSpan(span: Span | undefined): string {
+  return span ? `${String(Math.round(span.start))}*${String(Math.round(span.end))}` : "";
+}
+
+function readSpan(text: string): Span | undefined {
+  const [start, end] = text.split("*").map(readInteger);
+  return start !== undefined && end !== undefined && start <= end ? { start, end } : undefined;
+}
+
+function readArea(text: string): state.Area | undefined {
+  const span = readSpan(text);
+  const [first, last] = text.split("*").slice(2);
+  return span && span.start < span.end && first && last ? { ...span, first, last } : undefined;
+}
+
+function writeMark(mark: state.Mark): string {
+  const label = mark.label.replace(/[%_*]/g, (sign) => `%${sign.charCodeAt(0).toString(16)}`);
+  return `${writeSpan(mark)}*${mark.isTemporary ? "now" : "kept"}*${label}`;
+}
+
+function readMark(text: string): state.Mark | undefined {
+  const span = readSpan(text);
+  const [life, label = ""] = text.split("*").slice(2);
+  return (
+    span && { ...span, isTemporary: life === "now", label: label.replace(/%(25|5f|2a)/g, decodeURIComponent) }
+  );
+}
+
+function readMove(text: string): state.Move | undefined {
+  const [key, side, sibling] = text.split("*");
+  return key && sibling && (side === "before" || side === "after") ? [key, side, sibling] : undefined;
+}
+
+const FIELDS: Record<string, Field> = {
+  page: field(
+    state.page,
+    (page) => (page === "overview" ? "" : page),
+    (text) => state.PAGES.find((page) => page === text) ?? "overview",
+  ),
+  time: field(state.zoom, writeSpan, readSpan),
+  y: field(
+    state.scroll,
+    (y) => (y >= 1 ? String(Math.round(y)) : ""),
+    (text) => Math.max(0, readInteger(text) ?? 0),
+  ),
+  slice: field(state.selectedId, (id) => String(id ?? ""), readInteger),
+  area: field(state.area, (area) => (area ? `${writeSpan(area)}*${area.first}*${area.last}` : ""), readArea),
+  marks: listField(state.marks, writeMark, readMark),
+  search: textField(state.query),
+  tracks: textField(state.trackFilter),
+  pin: listField(state.pinned, String, String),
+  hide: listField(state.hidden, String, String),
+  fold: listField(state.toggled, String, String),
+  move: listField(state.moves, (move) => move.join("*"), readMove),
+  table: textField(state.table),
+  filter: textField(state.tableFilter),
+  names: textField(state.kernelNames),
+  sort: textField(state.tableSort),
+  sql: textField(state.sql),
+};
+
+const fragment = computed(() => {
+  const entries = Object.entries(FIELDS).map(([name, one]) => [name, one.write()]);
+  return new URLSearchParams(entries.filter(([, text]) => text)).toString();
+});
+
+function readAddress(): void {
+  const parameters = new URLSearchParams(location.hash.slice(1));
+  batch(() => {
+    for (const [name, one] of Object.entries(FIELDS)) one.read(parameters.get(name) ?? "");
+  });
+}
+
+export function keepViewInAddress(): void {
+  // Browsers refuse a history that changes on every frame.
+  const SETTLE_MS = 150;
+  let timer = 0;
+  readAddress();
+  let written = { page: state.page.peek(), fragment: "" };
+  addEventListener("popstate", () => {
+    clearTimeout(timer);
+    batch(() => {
+      readAddress();
+      written.page = state.page.peek();
+    });
+  });
+  effect(() => {
+    const next = { page: state.page.value, fragment: fragment.value };
+    clearTimeout(timer);
+    if (next.page === written.page) {
+      timer = setTimeout(() => {
+        history.replaceState(null, "", `#${next.fragment}`);
+      }, SETTLE_MS);
+    } else {
+      history.replaceState(null, "", `#${written.fragment}`);
+      history.pushState(null, "", `#${next.fragment}`);
+    }
+    written = next;
+  });
+}

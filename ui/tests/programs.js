@@ -1,0 +1,37 @@
+// Starts the two programs that the tests and the benchmark need.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { createInterface } from "node:readline";
+
+function findChromium() {
+  const onPath = process.env.PATH.split(delimiter)
+    .map((folder) => join(folder, "chromium"))
+    .find(existsSync);
+  const found = process.env.CHROMIUM ?? onPath;
+  if (!found)
+    throw new Error("chromium is not on PATH. Install it, or set CHROMIUM to a browser of that family.");
+  return found;
+}
+
+export const launchOptions = {
+  executablePath: findChromium(),
+  args: ["--disable-background-networking", "--disable-component-update", "--disable-quic"],
+};
+
+export async function startViewer(program, input, ...flags) {
+  const child = spawn(program, ["view", input, "--port", "0", "--no-open", ...flags]);
+  let errors = "";
+  child.stderr.on("data", (text) => (errors += text));
+  const exited = once(child, "close");
+  const [url] = await Promise.race([once(createInterface(child.stdout), "line"), exited]);
+  if (typeof url !== "string") throw new Error(`accelscope view ended: ${errors}`);
+  return {
+    url,
+    async stop() {
+      child.kill();
+      return (await exited)[0];
+    },
+  };
+}
