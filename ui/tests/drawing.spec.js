@@ -5,8 +5,8 @@ const WHOLE = "page=timeline&time=0*1000000";
 
 test("slices and the device's strip are where their times are", async ({ viewer }) => {
   await viewer.open(JOB, WHOLE);
-  expect(await viewer.colour("Stream 20", 253_000)).toBe(COLOURS.collective);
-  expect(await viewer.colour("Stream 20", 247_000)).toBe(COLOURS.surface);
+  expect(await viewer.colour("stream 20", 253_000)).toBe(COLOURS.collective);
+  expect(await viewer.colour("stream 20", 247_000)).toBe(COLOURS.surface);
   const strip = [];
   for (const us of [50, 275, 375, 525]) strip.push(await viewer.colour("Device 0", us * 1000));
   expect(strip).toEqual([COLOURS.surface, COLOURS.compute, COLOURS.exposed, COLOURS.idle]);
@@ -25,14 +25,14 @@ for (const deviceScaleFactor of [1, 2]) {
       ];
       await viewer.open({ "t.json": trace(0, events) }, `page=timeline&time=${HOUR}*${HOUR + 20}`);
       const plot = await page.locator(".plot").boundingBox();
-      const { y } = await viewer.point("Stream 7", HOUR);
+      const { y } = await viewer.point("stream 7", HOUR);
       const line = await viewer.pixels({ x: plot.x, y: y + 7, width: plot.width });
       expect(line.length).toBe(plot.width * deviceScaleFactor);
       expect(Math.abs(line.indexOf(COLOURS.collective) - (line.length * 7) / 20)).toBeLessThanOrEqual(1);
       expect(Math.abs(line.lastIndexOf(COLOURS.collective) + 2 - (line.length * 8) / 20)).toBeLessThanOrEqual(
         1,
       );
-      await viewer.click("Stream 7", HOUR + 7.5);
+      await viewer.click("stream 7", HOUR + 7.5);
       await expect(viewer.drawer).toContainText("1767229200000000007");
     });
   });
@@ -90,10 +90,10 @@ test("a pinned counter lane stays on top, keeps its spike and tells its value", 
 test("the dark theme repaints the canvas and is remembered", async ({ viewer, page }) => {
   await viewer.open(JOB, WHOLE);
   await page.getByLabel("Switch between light and dark").click();
-  expect(await viewer.colour("Stream 20", 50_000)).toBe("#161a21");
+  expect(await viewer.colour("stream 20", 50_000)).toBe("#161a21");
   await page.reload();
-  expect(await viewer.colour("Stream 20", 50_000)).toBe("#161a21");
-  expect(await viewer.colour("Stream 20", 350_000)).toBe(COLOURS.collective);
+  expect(await viewer.colour("stream 20", 50_000)).toBe("#161a21");
+  expect(await viewer.colour("stream 20", 350_000)).toBe(COLOURS.collective);
 });
 
 test("of many ranks only those on the screen are in the page", async ({ viewer, page }) => {

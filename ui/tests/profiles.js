@@ -19,8 +19,11 @@ export function kernel(name, ts, dur, stream = 7, correlation = 0) {
   };
 }
 
-export function sample(group, lane, ts, value) {
-  return { ph: "C", name: group, pid: 100, ts, args: { [lane]: value } };
+const GROUPS = { Power: 101, Cores: 102 };
+const groupNames = Object.entries(GROUPS).map(([name, pid]) => ({ ph: "M", name: "process_name", pid, args: { name } }));
+
+function sample(group, lane, ts, value) {
+  return { ph: "C", name: lane, pid: GROUPS[group], ts, args: { value } };
 }
 
 export function trace(rank, events) {
@@ -59,6 +62,6 @@ function loadEvents() {
 const manyLanes = Array.from({ length: 112 }, (_, lane) => sample("Cores", `core ${lane}`, 0, lane));
 
 export const JOB = {
-  "rank0.json": trace(0, [...stepEvents(0), ...loadEvents(), ...manyLanes]),
+  "rank0.json": trace(0, [...stepEvents(0), ...loadEvents(), ...manyLanes, ...groupNames]),
   "rank1.json": trace(1, stepEvents(1)),
 };

@@ -6,7 +6,7 @@ const title = (viewer) => viewer.drawer.getByRole("heading").first();
 
 test("keys and the wheel zoom at the pointer and pan", async ({ viewer, page }) => {
   await viewer.open(JOB, WHOLE);
-  const at = await viewer.point("Stream 7", 250_000);
+  const at = await viewer.point("stream 7", 250_000);
   await page.mouse.move(at.x, at.y);
   await page.keyboard.press("w", { delay: 200 });
   const [start, end] = await viewer.time();
@@ -69,7 +69,7 @@ test("arrows lead from operator to launch to kernel, and keys follow them", asyn
     "gemm_kernel",
   ]);
   await page.mouse.move(5, 5);
-  const tip = await viewer.point("Stream 7", 100_000);
+  const tip = await viewer.point("stream 7", 100_000);
   expect(await viewer.pixels({ x: tip.x - 6, y: tip.y }, "overlay")).toEqual(["#1b2029"]);
   expect(await viewer.pixels({ x: tip.x + 9, y: tip.y }, "overlay")).toEqual([""]);
 
@@ -91,7 +91,7 @@ test("a drag gives statistics clipped to the range, counters included", async ({
     "ncclDevKernel_AllReduce1200 µs",
   ]);
   await viewer.drawer.getByRole("tab", { name: "1 device" }).click();
-  await expect(viewer.drawer.getByRole("cell").nth(3)).toContainText("150 µs");
+  await expect(viewer.drawer.locator("td").nth(3)).toContainText("150 µs");
   await viewer.drawer.getByRole("tab", { name: "113 counters" }).click();
   await expect(viewer.drawer.getByRole("row", { name: "watts" }).getByRole("cell")).toHaveText([
     /watts/,
@@ -102,7 +102,7 @@ test("a drag gives statistics clipped to the range, counters included", async ({
     "10",
   ]);
 
-  await viewer.drag(await viewer.point("Stream 7", 900_000), await viewer.point("Stream 7", 400_000));
+  await viewer.drag(await viewer.point("stream 7", 900_000), await viewer.point("stream 7", 400_000));
   await expect(title(viewer)).toHaveText(/^(199|200|201) µs/);
   await page.keyboard.press("q");
   await expect(viewer.drawer).toHaveCount(0);
@@ -115,7 +115,7 @@ test("a search steps through all ranks in time order, and dims the rest", async 
   await page.keyboard.type("GEMM");
   const status = page.locator(".matches");
   await expect(status).toHaveText("4 matches");
-  expect(await viewer.colour("Stream 20", 350_000)).not.toBe(COLOURS.collective);
+  expect(await viewer.colour("stream 20", 350_000)).not.toBe(COLOURS.collective);
   await page.keyboard.press("Enter");
   await page.keyboard.press("Enter");
   await expect(status).toHaveText("2 of 4");
@@ -130,12 +130,12 @@ test("a search steps through all ranks in time order, and dims the rest", async 
 test("tracks can be hidden, filtered and reordered", async ({ viewer, page }) => {
   await viewer.open(JOB, WHOLE);
   await page.getByLabel("Filter tracks").fill("rank 1 stream");
-  await expect(viewer.labels()).toHaveText(["Rank 1", "Device 0", "Stream 7", "Stream 20"]);
-  await viewer.label("Stream 20").dragTo(viewer.label("Stream 7"));
-  await expect(viewer.labels()).toHaveText(["Rank 1", "Device 0", "Stream 20", "Stream 7"]);
-  expect(await viewer.colour("Stream 20", 350_000)).toBe(COLOURS.collective);
-  await viewer.label("Stream 7").hover();
-  await viewer.label("Stream 7").getByLabel("Hide").click();
+  await expect(viewer.labels()).toHaveText(["Rank 1", "Device 0", "stream 7", "stream 20"]);
+  await viewer.label("stream 20").dragTo(viewer.label("stream 7"));
+  await expect(viewer.labels()).toHaveText(["Rank 1", "Device 0", "stream 20", "stream 7"]);
+  expect(await viewer.colour("stream 20", 350_000)).toBe(COLOURS.collective);
+  await viewer.label("stream 7").hover();
+  await viewer.label("stream 7").getByLabel("Hide").click();
   await expect(viewer.labels()).toHaveCount(3);
   await page.getByRole("button", { name: "Show 1 hidden" }).click();
   await expect(viewer.labels()).toHaveCount(4);
@@ -143,7 +143,7 @@ test("tracks can be hidden, filtered and reordered", async ({ viewer, page }) =>
 
 test("the address holds the view, marks included", async ({ viewer, page }) => {
   await viewer.open(JOB, "page=timeline&time=200000*700000&pin=s1.2&hide=s0.0");
-  await viewer.click("Stream 20", 350_000);
+  await viewer.click("stream 20", 350_000);
   await expect(viewer.drawer).toContainText("Rank 1");
   await page.keyboard.press("Shift+M");
   await page.keyboard.press("m");
