@@ -49,6 +49,30 @@ class Durations {
   std::vector<Bucket> buckets_;  // those in use, in order
 };
 
+// Takes values one by one, in bounded memory.
+class DurationsBuilder {
+ public:
+  void add(int64_t ns) {
+    constexpr size_t kMostWaiting = 4096;
+    waiting_.push_back(ns);
+    if (waiting_.size() == kMostWaiting) flush();
+  }
+
+  Durations take() {
+    flush();
+    return std::move(durations_);
+  }
+
+ private:
+  void flush() {
+    durations_.merge(Durations::of(waiting_));
+    waiting_.clear();
+  }
+
+  Durations durations_;
+  std::vector<int64_t> waiting_;
+};
+
 // Sums stop at the largest int64, 292 years, instead of wrapping round.
 int64_t saturating_add(int64_t a, int64_t b);
 

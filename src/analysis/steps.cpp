@@ -31,7 +31,8 @@ DeviceSteps::DeviceSteps(const Partition& partition, int32_t device)
 // So where operators are linked to their work, calls are not asked.
 void DeviceSteps::find_launches() {
   const Row first = tracks_.front().begin;
-  launched_at_.assign(tracks_.back().end - first, kNotLaunched);
+  launched_at_.resize(tracks_.back().end - first);
+  std::ranges::fill(launched_at_, kNotLaunched);
   const bool has_operators = std::ranges::count(partition_.flows, FlowKind::dispatch, &Flow::kind) > 0;
   const FlowKind wanted = has_operators ? FlowKind::dispatch : FlowKind::launch;
   for (const Flow& flow : partition_.flows) {
@@ -69,10 +70,16 @@ void DeviceSteps::find_windows(int32_t device) {
 }
 
 std::optional<size_t> DeviceSteps::step_running_at(int64_t host_ts) const {
-  const auto later = std::ranges::upper_bound(partition_.steps, host_ts, {}, &StepMark::start);
-  if (later == partition_.steps.begin() || (later - 1)->device != kHost || host_ts >= (later - 1)->end)
+  const std::span<const StepMark> steps = partition_.steps;
+  // Work comes in order, so the step is nearly always the last one found.
+  if ((steps_begun_ > 0 && host_ts < steps[steps_begun_ - 1].start) ||
+      (steps_begun_ < steps.size() && host_ts >= steps[steps_begun_].start)) {
+    steps_begun_ =
+        static_cast<size_t>(std::ranges::upper_bound(steps, host_ts, {}, &StepMark::start) - steps.begin());
+  }
+  if (steps_begun_ == 0 || steps[steps_begun_ - 1].device != kHost || host_ts >= steps[steps_begun_ - 1].end)
     return std::nullopt;
-  return static_cast<size_t>(later - 1 - partition_.steps.begin());
+  return steps_begun_ - 1;
 }
 
 // Where windows overlap, the earlier one.

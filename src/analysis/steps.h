@@ -45,8 +45,9 @@ class DeviceSteps {
 
   const Partition& partition_;
   std::span<const Track> tracks_;
-  std::vector<int64_t> launched_at_;  // for each of the device's slices, in source time
+  Buffer<int64_t> launched_at_;  // for each of the device's slices, in source time
   std::vector<Window> windows_;
+  mutable size_t steps_begun_ = 0;
 };
 
 // In the time that users see.

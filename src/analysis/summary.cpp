@@ -1,8 +1,8 @@
 #include "analysis/summary.h"
 
 #include <iterator>
-#include <unordered_map>
 
+#include "analysis/by_name.h"
 #include "analysis/steps.h"
 #include "base/log.h"
 
@@ -12,7 +12,10 @@ namespace {
 class Summariser {
  public:
   Summariser(const Partition& partition, const Selection& selection)
-      : partition_(partition), selection_(selection), step_has_work_(partition.steps.size()) {
+      : partition_(partition),
+        selection_(selection),
+        step_has_work_(partition.steps.size()),
+        durations_(partition.strings.size()) {
     const PartitionInfo& info = partition.info;
     Summary::Source source{.format = info.format,
                            .slices = static_cast<int64_t>(partition.slices.size()),
@@ -37,9 +40,8 @@ class Summariser {
         add_step(kHost, index, {});
       }
     }
-    for (auto& [key, values] : durations_) {
-      const std::string name(partition_.strings[static_cast<StringId>(key >> 8U)]);
-      summary_.work[{name, static_cast<Kind>(key & 0xffU)}] = Durations::of(values);
+    for (auto& [key, durations] : durations_.all()) {
+      summary_.work[{std::string(partition_.strings[key.first]), key.second}] = durations.take();
     }
     add_lanes();
     return std::move(summary_);
@@ -84,9 +86,7 @@ class Summariser {
     }
     summary_.devices.push_back({0, device, work[0].time.start, total});
     for (const Work& one : work) {
-      const uint64_t key =
-          (uint64_t{partition_.slices.name[one.slice]} << 8U) | static_cast<uint8_t>(one.kind);
-      durations_[key].push_back(one.time.length());
+      durations_.at(partition_.slices.name[one.slice], one.kind).add(one.time.length());
       if (selection_.steps) extend(selected_time_, one.time);
     }
   }
@@ -172,7 +172,7 @@ class Summariser {
   Interval window_{INT64_MIN, INT64_MAX};
   std::optional<Interval> selected_time_;
   std::vector<bool> step_has_work_;
-  std::unordered_map<uint64_t, std::vector<int64_t>> durations_;  // by name and kind
+  ByName<DurationsBuilder> durations_;
   Summary summary_;
 };
 

@@ -46,6 +46,11 @@ JsonView take_value(std::string_view& text) {
 void append_json_string(std::string& out, std::string_view text) {
   out += '"';
   while (!text.empty()) {
+    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+    const auto plain = static_cast<size_t>(std::ranges::find_if_not(text, is_plain) - text.begin());
+    out += text.substr(0, plain);
+    text.remove_prefix(plain);
+    if (text.empty()) break;
     const char c = text.front();
     const size_t length = utf8_length(text);
     if (c == '"' || c == '\\') {
@@ -54,8 +59,6 @@ void append_json_string(std::string& out, std::string_view text) {
       out += "\\n";
     } else if (static_cast<unsigned char>(c) < 0x20 || c == 0x7f) {
       out += fmt::format("\\u{:04x}", static_cast<int>(c));
-    } else if (length == 1) {
-      out += c;
     } else {
       out += length > 0 ? text.substr(0, length) : "\uFFFD";
     }

@@ -2,6 +2,7 @@
 
 #include "analysis/report.h"
 #include "query/timeline/totals.h"
+#include "server/labels.h"
 #include "server/sql_pool.h"
 
 namespace accelscope::server {
@@ -16,6 +17,13 @@ class OpenProfile {
 
   const Timeline& timeline() const { return timeline_; }
   SqlPool& sql() { return sql_; }
+  LabelCache& labels() { return labels_; }
+
+  // Makes what the first two pages need, while the browser starts and the user reads.
+  void warm_up() const {
+    report();
+    timeline_.sources().front().index_all(1);
+  }
 
   const Report& report() const {
     return report_.get([&] { return make_report(profile_, {}, timeline_.threads()); });
@@ -35,6 +43,7 @@ class OpenProfile {
   Lazy<Report> report_;
   Lazy<std::vector<NameTotals>> totals_;
   Lazy<std::vector<NameTotals>> short_totals_;
+  LabelCache labels_;
   SqlPool sql_;
 };
 

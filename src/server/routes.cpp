@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "analysis/short_name.h"
 #include "base/decimal.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -10,15 +9,6 @@
 namespace accelscope::server {
 
 std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
-
-std::string label_of(std::string_view name, Kind kind) {
-  constexpr size_t kLongestLabel = 200;
-  std::string label = is_work(kind) ? short_name(name) : std::string(name.substr(0, kLongestLabel + 1));
-  if (label.size() <= kLongestLabel) return label;
-  size_t end = kLongestLabel;
-  while (end > 0 && (static_cast<uint8_t>(label[end]) & 0xc0U) == 0x80) --end;
-  return label.substr(0, end) + "…";
-}
 
 std::string TrackKey::text() const {
   return fmt::format("{}{}.{}", static_cast<char>(type), source->origin.id, number);

@@ -14,9 +14,6 @@ using Json = nlohmann::json;
 std::string text_of(const Json& json);
 inline Response json_response(const Json& json) { return {text_of(json)}; }
 
-// What fits on a slice or in a row: a kernel's short name, or the start of another.
-std::string label_of(std::string_view name, Kind kind);
-
 // A row of the timeline, written as a letter and two numbers: "s3.12" is track 12 of source 3.
 struct TrackKey {
   enum class Type : char { slices = 's', counter = 'c', device = 'd', activity = 'a' };
@@ -40,6 +37,7 @@ Response source_tracks(OpenProfile& profile, const Request& request);
 Response source_steps(OpenProfile& profile, const Request& request);
 Response longest_stretch(OpenProfile& profile, const Request& request);
 Response viewport(OpenProfile& profile, const Request& request);
+Response piece_details(OpenProfile& profile, const Request& request);
 Response slice_details(OpenProfile& profile, const Request& request);
 Response search(OpenProfile& profile, const Request& request);
 Response range_statistics(OpenProfile& profile, const Request& request);

@@ -11,12 +11,13 @@ struct Route {
   Response (*answer)(OpenProfile&, const Request&);
 };
 
-constexpr std::array<Route, 12> kRoutes{{{"api/overview", overview},
+constexpr std::array<Route, 13> kRoutes{{{"api/overview", overview},
                                          {"api/layout", layout},
                                          {"api/tracks", source_tracks},
                                          {"api/steps", source_steps},
                                          {"api/longest", longest_stretch},
                                          {"api/viewport", viewport},
+                                         {"api/piece", piece_details},
                                          {"api/slice", slice_details},
                                          {"api/search", search},
                                          {"api/range", range_statistics},
@@ -33,6 +34,7 @@ void Viewer::show(Profile profile, int threads, SqlLimits limits) {
   auto open = std::make_unique<OpenProfile>(std::move(profile), threads, limits);
   const std::scoped_lock lock(mutex_);
   profile_ = std::move(open);
+  warming_ = std::async(std::launch::async | std::launch::deferred, &OpenProfile::warm_up, profile_.get());
   settled_.notify_all();
 }
 

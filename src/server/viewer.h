@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <future>
 #include <memory>
 #include <mutex>
 
@@ -34,6 +35,7 @@ class Viewer {
   std::condition_variable settled_;
   std::unique_ptr<OpenProfile> profile_;
   std::string failure_;
+  std::future<void> warming_;  // last, so that it is waited for before the profile goes
 };
 
 }  // namespace accelscope::server

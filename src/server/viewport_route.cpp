@@ -2,12 +2,13 @@
 //
 //   uint32 length of the head | JSON head, padded to 8 bytes | each track's records, padded to 8 bytes
 //
-// Positions are in buckets from the window's start, which a float holds to a thousandth of a pixel.
-#include <fmt/core.h>
+// Positions count from the window's start, so they are small whatever the time.
+#include <fmt/format.h>
 
 #include <unordered_map>
 
 #include "base/error.h"
+#include "base/json_text.h"
 #include "base/parallel.h"
 #include "query/timeline/search.h"
 #include "server/routes.h"
@@ -15,13 +16,11 @@
 namespace accelscope::server {
 namespace {
 
+// Only what it takes to paint: the page asks about the piece under the pointer.
 struct PieceRecord {
-  float from;
-  float to;
-  float busy_ns;
-  uint32_t longest;
-  uint32_t count;
-  uint32_t name;  // in the track's list
+  uint16_t from;  // in the head's `ticks` to a bucket
+  uint16_t to;
+  uint32_t name_and_fill;  // its place in the track's list, above a byte for how much of it is busy
 };
 
 struct PointRecord {
@@ -32,65 +31,100 @@ struct PointRecord {
 };
 
 struct Drawing {
-  Json head = Json::object();
-  std::string records;
+  std::string head;  // JSON members, each after a comma; a document would cost more than the drawing
+  Buffer<char> records;
 
   template <class Record>
   void add(const Record& record) {
-    records.append(reinterpret_cast<const char*>(&record), sizeof record);
+    records.append({reinterpret_cast<const char*>(&record), sizeof record});
   }
 };
 
-// The page keeps drawing an old answer while it pans, so what runs on is cut off well outside the window.
-double position_in(const Window& window, int64_t time) {
-  const auto buckets = static_cast<double>(window.buckets);
-  return std::clamp(static_cast<double>(time - window.start) / static_cast<double>(window.step), -buckets,
-                    2 * buckets);
-}
+// What runs on beyond the window is cut off at its edge.
+class Positions {
+ public:
+  Positions(const Window& window, double per_bucket)
+      : time_{window.start, window.end()}, scale_(per_bucket / static_cast<double>(window.step)) {}
 
-Drawing draw_slices(const TrackKey& key, const Window& window, const NamePattern* pattern) {
-  const Partition& partition = key.source->partition;
+  double operator()(int64_t time) const {
+    return static_cast<double>(std::min(std::max(time, time_.start), time_.end) - time_.start) * scale_;
+  }
+
+ private:
+  Interval time_;
+  double scale_;
+};
+
+// Numbers a track's names as they come, and describes each once.
+class NameList {
+ public:
+  NameList(const Strings& strings, const NamePattern* pattern, LabelCache& labels)
+      : strings_(strings), pattern_(pattern), labels_(labels) {
+    recent_.fill({UINT64_MAX, 0});
+  }
+
+  uint32_t number_of(TrackIndex::Name name) {
+    const uint64_t key = (uint64_t{name.text} << 8U) | static_cast<uint8_t>(name.kind);
+    auto& recent = recent_[name.text % recent_.size()];
+    if (recent.first != key) recent = {key, look_up(key, name)};
+    return recent.second;
+  }
+
+  const std::string& json() const { return json_; }
+
+ private:
+  uint32_t look_up(uint64_t key, TrackIndex::Name name) {
+    const auto [entry, is_new] = numbers_.try_emplace(key, static_cast<uint32_t>(numbers_.size()));
+    if (is_new) {
+      const std::string_view text = strings_[name.text];
+      json_ += json_.empty() ? "[" : ",[";
+      append_json_string(json_, labels_.label_of(text, name.kind));
+      json_.append(",\"").append(name_of(name.kind));
+      json_ += pattern_ == nullptr || pattern_->matches(text) ? "\",true]" : "\",false]";
+    }
+    return entry->second;
+  }
+
+  const Strings& strings_;
+  const NamePattern* pattern_;
+  LabelCache& labels_;
+  std::array<std::pair<uint64_t, uint32_t>, 1024> recent_;
+  std::unordered_map<uint64_t, uint32_t> numbers_;
+  std::string json_;
+};
+
+Drawing draw_slices(const TrackKey& key, const Window& window, NameList names) {
   const TrackIndex& index = key.source->track(key.number);
-  std::vector<Piece> pieces;
+  const auto ticks = std::bit_floor(static_cast<uint64_t>(UINT16_MAX / window.buckets));
+  const Positions position(window, static_cast<double>(ticks));
+  Drawing drawing;
+  const auto record = [&](std::span<const Piece> pieces, std::span<const TrackIndex::Name> piece_names) {
+    const size_t used = drawing.records.size();
+    drawing.records.resize(used + (pieces.size() * sizeof(PieceRecord)));
+    auto* records = reinterpret_cast<PieceRecord*>(drawing.records.data() + used);
+    std::ranges::transform(pieces, piece_names, records, [&](const Piece& piece, TrackIndex::Name name) {
+      const float fill = piece.busy_ns / static_cast<float>(std::max(piece.end - piece.start, window.step));
+      return PieceRecord{static_cast<uint16_t>(position(piece.start)),
+                         static_cast<uint16_t>(position(piece.end)),
+                         (names.number_of(name) << 8U) | static_cast<uint8_t>(std::min(fill, 1.0F) * 255.9F)};
+    });
+  };
+  TrackIndex::Picture scratch;
   std::vector<size_t> level_ends;
   for (uint32_t level = 0; level < index.levels(); ++level) {
-    index.draw(level, window, pieces);
-    level_ends.push_back(pieces.size());
+    index.draw(level, window, scratch, record);
+    level_ends.push_back(drawing.records.size() / sizeof(PieceRecord));
   }
-
-  // On its own, this loop lets the processor wait for many distant rows at once.
-  std::vector<uint64_t> name_keys(pieces.size());
-  std::ranges::transform(pieces, name_keys.begin(), [&](const Piece& piece) {
-    return (uint64_t{partition.slices.name[piece.longest]} << 8U) |
-           static_cast<uint8_t>(partition.slices.kind[piece.longest]);
-  });
-
-  Drawing drawing;
-  drawing.records.reserve(pieces.size() * sizeof(PieceRecord));
-  Json names = Json::array();
-  std::unordered_map<uint64_t, uint32_t> listed;
-  for (size_t at = 0; at < pieces.size(); ++at) {
-    const Piece& piece = pieces[at];
-    const auto [entry, is_new] = listed.try_emplace(name_keys[at], static_cast<uint32_t>(listed.size()));
-    if (is_new) {
-      const std::string_view name = partition.strings[partition.slices.name[piece.longest]];
-      const Kind kind = partition.slices.kind[piece.longest];
-      names.push_back(
-          Json::array({label_of(name, kind), name_of(kind), pattern == nullptr || pattern->matches(name)}));
-    }
-    drawing.add(PieceRecord{static_cast<float>(position_in(window, piece.start)),
-                            static_cast<float>(position_in(window, piece.end)), piece.busy_ns, piece.longest,
-                            piece.count, entry->second});
-  }
-  drawing.head["names"] = std::move(names);
-  drawing.head["levelEnds"] = level_ends;
+  drawing.head = fmt::format(R"(,"ticks":{},"names":[{}],"levelEnds":[{}])", ticks, names.json(),
+                             fmt::join(level_ends, ","));
   return drawing;
 }
 
 Drawing draw_counter(const TrackKey& key, const Window& window) {
+  const Positions position(window, 1);
   Drawing drawing;
   for (const LaneIndex::Point& point : key.source->lane(key.number).draw(window)) {
-    drawing.add(PointRecord{position_in(window, point.time), point.values.min, point.values.max, point.last});
+    drawing.add(PointRecord{position(point.time), point.values.min, point.values.max, point.last});
   }
   return drawing;
 }
@@ -115,25 +149,47 @@ Drawing draw_activity(const TrackKey& key, const Window& window) {
   return drawing;
 }
 
-Drawing draw_track(const TrackKey& key, const Window& window, const NamePattern* pattern) {
+Drawing draw_track(const TrackKey& key, const Window& window, const NamePattern* pattern,
+                   LabelCache& labels) {
   switch (key.type) {
-    case TrackKey::Type::slices: return draw_slices(key, window, pattern);
+    case TrackKey::Type::slices:
+      return draw_slices(key, window, {key.source->partition.strings, pattern, labels});
     case TrackKey::Type::counter: return draw_counter(key, window);
     case TrackKey::Type::device: return draw_device(key, window);
     default: return draw_activity(key, window);
   }
 }
 
+Window window_of(const Request& request) {
+  constexpr int64_t kMostBuckets = 16'000;
+  const int64_t buckets = request.integer("buckets", 1, kMostBuckets);
+  return {request.integer("start", -8 * Request::kLargest),
+          request.integer("step", 1, 32 * Request::kLargest / buckets), buckets};
+}
+
 constexpr size_t padded(size_t bytes) { return (bytes + 7) / 8 * 8; }
 
 }  // namespace
 
+Response piece_details(OpenProfile& profile, const Request& request) {
+  const TimelineSource& source = profile.timeline().source(request.integer("source"));
+  const TrackIndex& index = source.track(static_cast<size_t>(request.integer("track", 0)));
+  const auto level = static_cast<uint32_t>(request.integer("level", 0, index.levels() - 1));
+  Piece piece{};
+  TrackIndex::Picture scratch;
+  index.draw(level, window_of(request), scratch, [&](std::span<const Piece> pieces, auto) {
+    piece = pieces[static_cast<size_t>(request.integer("piece", 0, std::ssize(pieces) - 1))];
+  });
+  return json_response({{"id", global_id(source.origin.id, piece.longest)},
+                        {"length", index.time_of(piece.longest).length()},
+                        {"count", piece.count},
+                        {"busy", piece.busy_ns}});
+}
+
+// The body is a pattern; the names that do not match it are flagged.
 Response viewport(OpenProfile& profile, const Request& request) {
-  constexpr int64_t kMostBuckets = 16'384;
   constexpr size_t kMostTracks = 400;
-  const int64_t buckets = request.integer("buckets", 1, kMostBuckets);
-  const Window window{request.integer("start", -8 * Request::kLargest, Request::kLargest),
-                      request.integer("step", 1, 32 * Request::kLargest / buckets), buckets};
+  const Window window = window_of(request);
   const std::vector<TrackKey> keys = TrackKey::parse(request.text("tracks"), profile.timeline());
   if (keys.size() > kMostTracks)
     throw Error(fmt::format("more than {} tracks at once, which is the limit.", kMostTracks));
@@ -142,28 +198,27 @@ Response viewport(OpenProfile& profile, const Request& request) {
 
   std::vector<Drawing> drawings(keys.size());
   parallel_for(profile.timeline().threads(), keys.size(), [&](size_t at) {
-    drawings[at] = draw_track(keys[at], window, pattern ? &*pattern : nullptr);
+    drawings[at] = draw_track(keys[at], window, pattern ? &*pattern : nullptr, profile.labels());
   });
 
-  Json heads = Json::array();
+  std::string head = "[";
   size_t offset = 0;
-  for (Drawing& drawing : drawings) {
-    drawing.head["offset"] = offset;
-    drawing.head["bytes"] = drawing.records.size();
-    heads.push_back(std::move(drawing.head));
+  for (const Drawing& drawing : drawings) {
+    head += fmt::format(R"({}{{"offset":{},"bytes":{}{}}})", head.size() > 1 ? "," : "", offset,
+                        drawing.records.size(), drawing.head);
     offset += padded(drawing.records.size());
   }
-  std::string head = text_of(heads);
+  head += ']';
   head.resize(padded(head.size() + sizeof(uint32_t)) - sizeof(uint32_t), ' ');
-  Drawing all;
-  all.records.reserve(sizeof(uint32_t) + head.size() + offset);
-  all.add(static_cast<uint32_t>(head.size()));
-  all.records += head;
+  const auto head_bytes = static_cast<uint32_t>(head.size());
+  std::string body(reinterpret_cast<const char*>(&head_bytes), sizeof head_bytes);
+  body.reserve(body.size() + head.size() + offset);
+  body += head;
   for (const Drawing& drawing : drawings) {
-    all.records += drawing.records;
-    all.records.resize(padded(all.records.size()));
+    body.append(std::string_view(drawing.records.begin(), drawing.records.end()));
+    body.resize(padded(body.size()));
   }
-  return {std::move(all.records)};
+  return {std::move(body)};
 }
 
 }  // namespace accelscope::server

@@ -72,8 +72,15 @@ TEST_P(TimelineIndexes, PiecesHoldEverySliceInViewAndStayWithinTwoBucketsOfThem)
     const Window window = any_window();
     const auto level = static_cast<uint32_t>(below(std::min(index.levels(), 4U)));
     std::vector<Piece> pieces;
-    index.draw(level, window, pieces);
-    ASSERT_LE(std::ssize(pieces), 2 * (window.buckets + 1));
+    TrackIndex::Picture scratch;
+    index.draw(level, window, scratch,
+               [&](std::span<const Piece> drawn, std::span<const TrackIndex::Name> names) {
+                 pieces.assign(drawn.begin(), drawn.end());
+                 for (size_t at = 0; at < drawn.size(); ++at)
+                   ASSERT_EQ(names[at].text, partition().slices.name[drawn[at].longest]);
+               });
+    ASSERT_LE(std::ssize(pieces),
+              (std::has_single_bit(static_cast<uint64_t>(window.step)) ? 2 : 4) * (window.buckets + 2));
     int64_t drawn = 0;
     for (const Piece& piece : pieces) {
       const Interval longest = index.time_of(piece.longest);

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "model/build.h"
 #include "query/timeline/links.h"
 #include "query/timeline/search.h"
 #include "query/timeline/totals.h"
@@ -39,10 +40,41 @@ TEST_F(Timelines, SlicesPastTheLastLevelShareItAndAreStillDrawn) {
   const Timeline timeline(profile, 1);
   const TrackIndex& index = timeline.source(0).track(0);
   ASSERT_EQ(index.levels(), TrackIndex::kMostLevels);
-  std::vector<Piece> pieces;
-  index.draw(TrackIndex::kMostLevels - 1, {900'000, 1000, 10}, pieces);
-  ASSERT_EQ(pieces.size(), 1);
-  EXPECT_EQ(pieces[0].count, 600 - 511);
+  TrackIndex::Picture scratch;
+  std::vector<uint32_t> counts;
+  index.draw(TrackIndex::kMostLevels - 1, {900'000, 1000, 10}, scratch,
+             [&](std::span<const Piece> pieces, auto) {
+               for (const Piece& piece : pieces) counts.push_back(piece.count);
+             });
+  EXPECT_THAT(counts, ElementsAre(600 - 511));
+}
+
+TEST_F(Timelines, ALongTrackIsDrawnFromItsPicturesAtEveryCoarseStep) {
+  constexpr int64_t kSlices = 100'000;
+  constexpr Row kOddOne = 77'777;
+  Draft draft;
+  const uint32_t track = draft.add_track({});
+  for (int64_t row = 0; row < kSlices; ++row) {
+    draft.add_slice(track, row * 10, (row * 10) + (row == kOddOne ? 9 : 4), Kind::op,
+                    draft.strings.intern(row == kOddOne ? "odd" : "usual"), 0);
+  }
+  const Partition partition = build_partition(std::move(draft), KernelRule(), 1);
+  const TrackIndex index(partition, partition.tracks[0], 0);
+  EXPECT_LT(index.bytes(), 8 * kSlices);
+  for (const int64_t step : {1024, 1500, 2048}) {
+    TrackIndex::Picture scratch;
+    index.draw(0, {700 * 1024, step, 100}, scratch,
+               [&](std::span<const Piece> pieces, std::span<const TrackIndex::Name> names) {
+                 int64_t slices = 0;
+                 for (const Piece& piece : pieces) slices += piece.count;
+                 EXPECT_EQ(slices, (pieces.back().end - pieces.front().start + 6) / 10);
+                 EXPECT_NEAR(static_cast<double>(slices), 10.0 * static_cast<double>(step), 250);
+                 const auto odd = std::ranges::find(pieces, kOddOne, &Piece::longest);
+                 ASSERT_NE(odd, pieces.end());
+                 EXPECT_EQ(partition.strings[names[odd - pieces.begin()].text], "odd");
+               });
+    EXPECT_EQ(scratch.pieces.empty(), step < 2048) << "only a step past the coarsest picture needs the tree";
+  }
 }
 
 TEST_F(Timelines, ACountersMeanWeighsHowLongEachValueHeld) {

@@ -52,10 +52,10 @@ async function measureViewports(url) {
   const tracks = Array.from({ length: TRACKS }, (_, at) => keys[at % keys.length]).join(",");
   const length = sources[0].end;
   const zooms = [];
-  for (let step = Math.ceil(length / PIXELS); step >= 1; step = Math.floor(step / 2)) {
+  for (let step = 2 ** Math.ceil(Math.log2(length / PIXELS)); step >= 1; step /= 2) {
     const times = [];
     for (let view = 0; view < VIEWS_PER_ZOOM; view++) {
-      const start = Math.floor(random() * Math.max(0, length - step * PIXELS));
+      const start = step * Math.floor(random() * Math.max(0, length / step - PIXELS));
       times.push(
         await timeRequest(
           `${url}api/viewport?start=${start}&step=${step}&buckets=${PIXELS}&tracks=${tracks}`,
@@ -103,17 +103,30 @@ async function measureFrames(page, act) {
   return spread(stamps.slice(1).map((stamp, at) => stamp - stamps[at]));
 }
 
-async function largestTab(browser) {
+/** Returns a function that stops watching and gives the most that the tab had, apart from mapped files. */
+async function watchMemory(browser) {
   const { processInfo } = await (await browser.newBrowserCDPSession()).send("SystemInfo.getProcessInfo");
-  const peak = ({ id }) =>
-    Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${id}/status`, "utf8"))[1]) * 1024;
-  return Math.max(...processInfo.filter(({ type }) => type === "renderer").map(peak));
+  let most = 0;
+  const timer = setInterval(() => {
+    for (const { id } of processInfo.filter(({ type }) => type === "renderer")) {
+      const sizes = readFileSync(`/proc/${id}/status`, "utf8").matchAll(/Rss(?:Anon|Shmem):\s*(\d+)/g);
+      most = Math.max(
+        most,
+        [...sizes].reduce((all, [, kilobytes]) => all + kilobytes * 1024, 0),
+      );
+    }
+  }, 100);
+  return () => {
+    clearInterval(timer);
+    return most;
+  };
 }
 
 async function measurePage(url) {
   const browser = await chromium.launch(launchOptions);
   const page = await browser.newPage({ viewport: { width: 1920, height: 1080 } });
   await page.goto(`${url}#page=timeline`);
+  const peakMemory = await watchMemory(browser);
   await timelineIsDrawn(page);
   const scroll = () =>
     page.locator(".scroller").evaluate(async (scroller) => {
@@ -131,7 +144,7 @@ async function measurePage(url) {
     for (const key of ["w", "d", "w", "a", "s", "s"]) await page.keyboard.press(key, { delay: 1500 });
   };
   print("Frames while zooming and panning: median, p99", await measureFrames(page, move));
-  print("The tab's peak resident memory", `${((await largestTab(browser)) / 1e6).toFixed(0)} MB`);
+  print("The tab's peak memory", `${(peakMemory() / 1e6).toFixed(0)} MB`);
   await browser.close();
 }
 

@@ -107,6 +107,14 @@ export interface SliceDetails {
   linksAreCutShort: boolean;
 }
 
+/** A slice, or several that share a pixel. `id` and `length` are the longest's. */
+export interface PieceDetails {
+  id: number;
+  length: number;
+  count: number;
+  busy: number;
+}
+
 export interface Match {
   id: number | null;
   position: number;
@@ -159,6 +167,7 @@ interface Answers {
   tracks: SourceTracks;
   steps: Step[];
   longest: Span;
+  piece: PieceDetails;
   slice: SliceDetails;
   search: Match;
   range: RangeStatistics;

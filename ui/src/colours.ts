@@ -35,3 +35,14 @@ export function packed(colour: string): number {
   const rgb = parseInt(colour.slice(1), 16);
   return ((rgb & 0xff) << 16) | (rgb & 0xff00) | (rgb >> 16);
 }
+
+const pixels = new Map<string, number>();
+
+/** The same names come with every answer. */
+export function pixelOf(label: string, kind: string): number {
+  const MOST_REMEMBERED = 20_000;
+  if (pixels.size > MOST_REMEMBERED) pixels.clear();
+  let pixel = pixels.get(kind + label);
+  if (pixel === undefined) pixels.set(kind + label, (pixel = packed(colourOf(label, kind))));
+  return pixel;
+}

@@ -26,6 +26,11 @@ export function sourceIdIn(key: string): number {
   return parseInt(key.slice(1));
 }
 
+/** Of a track, a lane or a device. */
+export function numberIn(key: string): string {
+  return key.slice(key.indexOf(".") + 1);
+}
+
 export function rankTitle(id: number): string {
   const source = sourceOf(id);
   return source ? `Rank ${String(source.rank)}${source.label && ` (${source.label})`}` : "";

@@ -20,7 +20,12 @@ export function kernel(name, ts, dur, stream = 7, correlation = 0) {
 }
 
 const GROUPS = { Power: 101, Cores: 102 };
-const groupNames = Object.entries(GROUPS).map(([name, pid]) => ({ ph: "M", name: "process_name", pid, args: { name } }));
+const groupNames = Object.entries(GROUPS).map(([name, pid]) => ({
+  ph: "M",
+  name: "process_name",
+  pid,
+  args: { name },
+}));
 
 function sample(group, lane, ts, value) {
   return { ph: "C", name: lane, pid: GROUPS[group], ts, args: { value } };

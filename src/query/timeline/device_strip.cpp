@@ -1,7 +1,5 @@
 #include "query/timeline/device_strip.h"
 
-#include "query/timeline/varints.h"
-
 namespace accelscope {
 
 DeviceStrip::DeviceStrip(const DeviceWork& device, int64_t zero) : device_(device.device) {
@@ -30,11 +28,13 @@ DeviceStrip::DeviceStrip(const DeviceWork& device, int64_t zero) : device_(devic
   store(open_part, open);
 }
 
-void DeviceStrip::store(size_t part, Interval time) {
-  constexpr size_t kStretchesPerCheckpoint = 64;
-  if (stored_++ % kStretchesPerCheckpoint == 0)
-    checkpoints_.push_back({time.start, total_, stretches_.size()});
-  append_varint(stretches_, (static_cast<uint64_t>(time.length()) << 2U) | part);
+inline void DeviceStrip::store(size_t part, Interval time) {
+  constexpr size_t kStretchesPerCheckpoint = 32;
+  if (stored_++ % kStretchesPerCheckpoint == 0) {
+    checkpoints_.push_back({total_, stretches_.bytes()});
+    checkpoint_times_.push_back(time.start);
+  }
+  stretches_.append((static_cast<uint64_t>(time.length()) << 2U) | part);
   total_[part] += time.length();
   if (time.length() > longest_[part].length()) longest_[part] = time;
 }
@@ -42,31 +42,47 @@ void DeviceStrip::store(size_t part, Interval time) {
 std::vector<DeviceStrip::Parts> DeviceStrip::draw(const Window& window) const {
   std::vector<Parts> buckets(static_cast<size_t>(window.buckets));
   if (checkpoints_.empty()) return buckets;
-  Checkpoint at = checkpoints_[0];
-  size_t next_checkpoint = 0;
-  const auto parts_before = [&](int64_t time) {
-    const size_t later = gallop(std::span(checkpoints_), next_checkpoint,
-                                [&](const Checkpoint& checkpoint) { return checkpoint.time <= time; });
-    if (std::exchange(next_checkpoint, later) != later) at = checkpoints_[later - 1];
-    while (at.time < time && at.offset < stretches_.size()) {
-      const uint8_t* next = &stretches_[at.offset];
-      const uint64_t stretch = take_varint(next);
+  // Finding all the checkpoints first lets them be fetched while others are in use.
+  std::vector<size_t> checkpoint_of(buckets.size() + 1);
+  size_t later = 1;
+  for (size_t edge = 0; edge < checkpoint_of.size(); ++edge) {
+    const int64_t time = window.edge(static_cast<int64_t>(edge));
+    later = gallop(std::span(checkpoint_times_), later, [&](int64_t start) { return start <= time; });
+    checkpoint_of[edge] = later - 1;
+    __builtin_prefetch(&checkpoints_[later - 1]);
+  }
+
+  size_t checkpoint = SIZE_MAX;
+  Parts passed{};
+  int64_t now = 0;
+  size_t offset = 0;
+  const auto parts_before = [&](size_t edge) {
+    stretches_.prefetch(checkpoints_[checkpoint_of[std::min(edge + 4, buckets.size())]].offset);
+    if (std::exchange(checkpoint, checkpoint_of[edge]) != checkpoint_of[edge]) {
+      passed = checkpoints_[checkpoint].before;
+      offset = checkpoints_[checkpoint].offset;
+      now = checkpoint_times_[checkpoint];
+    }
+    for (const int64_t time = window.edge(static_cast<int64_t>(edge));
+         now < time && offset < stretches_.bytes();) {
+      size_t next = offset;
+      const uint64_t stretch = stretches_.take(next);
       const auto length = static_cast<int64_t>(stretch >> 2U);
-      if (at.time + length > time) {
-        Parts parts = at.before;
-        parts[stretch & 3U] += time - at.time;
+      if (now + length > time) {
+        Parts parts = passed;
+        parts[stretch & 3U] += time - now;
         return parts;
       }
-      at.before[stretch & 3U] += length;
-      at.time += length;
-      at.offset = static_cast<size_t>(next - stretches_.data());
+      passed[stretch & 3U] += length;
+      now += length;
+      offset = next;
     }
-    return at.before;
+    return passed;
   };
-  Parts before = parts_before(window.start);
-  for (int64_t bucket = 0; bucket < window.buckets; ++bucket) {
-    const Parts after = parts_before(window.edge(bucket + 1));
-    std::ranges::transform(after, before, buckets[bucket].begin(), std::minus());
+  Parts before{};
+  for (size_t edge = 0; edge <= buckets.size(); ++edge) {
+    const Parts after = parts_before(edge);
+    if (edge > 0) std::ranges::transform(after, before, buckets[edge - 1].begin(), std::minus());
     before = after;
   }
   return buckets;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/breakdown.h"
+#include "query/timeline/varints.h"
 #include "query/timeline/window.h"
 
 namespace accelscope {
@@ -28,11 +29,12 @@ class DeviceStrip {
   // The longest unbroken stretch of a part. Empty if there is none.
   Interval longest(size_t part) const { return longest_.at(part); }
 
-  size_t bytes() const { return stretches_.size() + std::span(checkpoints_).size_bytes(); }
+  size_t bytes() const {
+    return stretches_.bytes() + (checkpoints_.size() * (sizeof(Checkpoint) + sizeof(int64_t)));
+  }
 
  private:
   struct Checkpoint {
-    int64_t time;
     Parts before;
     size_t offset;
   };
@@ -40,8 +42,9 @@ class DeviceStrip {
   void store(size_t part, Interval time);
 
   int32_t device_;
-  Buffer<uint8_t> stretches_;  // varints: the length, above two bits for the part
+  Varints stretches_;  // the length, above two bits for the part
   Buffer<Checkpoint> checkpoints_;
+  Buffer<int64_t> checkpoint_times_;  // apart, so that searching them touches little memory
   Parts total_{};
   size_t stored_ = 0;
   std::array<Interval, 4> longest_{};

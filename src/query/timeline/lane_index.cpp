@@ -5,7 +5,7 @@ namespace accelscope {
 LaneIndex::LaneIndex(const Partition& partition, const Lane& lane, int64_t zero)
     : times_(partition.samples.ts.subspan(lane.begin, lane.end - lane.begin)),
       values_(partition.samples.value.subspan(lane.begin, lane.end - lane.begin)),
-      clock_{partition.info.clock, zero} {
+      clock_(partition.info.clock, zero) {
   for (size_t run = kFanOut; run <= values_.size(); run *= kFanOut) {
     Buffer<Extremes> tier;
     for (size_t first = 0; first + run <= values_.size(); first += run)

@@ -61,7 +61,7 @@ Row TimelineSource::first_from(const Track& track, int64_t time) const {
 
 const TrackIndex& TimelineSource::track(size_t number) const {
   if (number >= tracks_.size()) fail_for_missing("track", number);
-  return tracks_[number].get([&] { return TrackIndex(partition.slices, partition.tracks[number], zero); });
+  return tracks_[number].get([&] { return TrackIndex(partition, partition.tracks[number], zero); });
 }
 
 const LaneIndex& TimelineSource::lane(size_t number) const {

@@ -3,6 +3,7 @@
 #include <map>
 #include <numeric>
 
+#include "analysis/by_name.h"
 #include "analysis/short_name.h"
 #include "base/parallel.h"
 
@@ -45,7 +46,7 @@ class Totaller {
       : source_(source),
         slices_(source.partition.slices),
         time_(time),
-        latest_(source.partition.strings.size()) {}
+        groups_(source.partition.strings.size()) {}
 
   void add_track(size_t number) {
     const TrackIndex* index = time_ ? &source_.track(number) : nullptr;
@@ -60,22 +61,18 @@ class Totaller {
   }
 
   void merge_into(TotalsByName& all) {
-    for (auto& [key, group] : groups_) {
-      group.flush();
-      all.add(std::move(group.totals));
+    for (auto& [key, group] : groups_.all()) {
+      all.add({std::string(source_.partition.strings[key.first]), key.second, group.durations.take(),
+               group.self_ns, global_id(source_.origin.id, group.longest)});
     }
   }
 
  private:
   struct Group {
-    NameTotals totals;
-    int64_t longest = -1;
-    std::vector<int64_t> waiting;
-
-    void flush() {
-      totals.durations.merge(Durations::of(waiting));
-      waiting.clear();
-    }
+    DurationsBuilder durations;
+    int64_t self_ns = 0;
+    int64_t longest_ns = -1;
+    Row longest = 0;
   };
 
   struct Open {
@@ -84,30 +81,17 @@ class Totaller {
     int64_t covered_until = 0;
   };
 
-  Group& group_of(Row row) {
-    const StringId name = slices_.name[row];
-    const Kind kind = slices_.kind[row];
-    if (latest_[name] == nullptr || latest_[name]->totals.kind != kind) {
-      latest_[name] =
-          &groups_.try_emplace({name, kind}, Group{{std::string(source_.partition.strings[name]), kind}})
-               .first->second;
-    }
-    return *latest_[name];
-  }
-
   void add(Row row, const TimelineClock& clock) {
     if (source_.partition.is_outlier(row)) return;
     Interval time{clock(slices_.ts[row]), clock(slices_.ts[row] + slices_.dur[row])};
     if (time_) time = {std::max(time.start, time_->start), std::min(time.end, time_->end)};
 
-    constexpr size_t kMostWaiting = 4096;
-    Group& group = group_of(row);
-    group.waiting.push_back(time.length());
-    if (group.waiting.size() == kMostWaiting) group.flush();
-    group.totals.self_ns = saturating_add(group.totals.self_ns, time.length());
-    if (time.length() > group.longest) {
-      group.longest = time.length();
-      group.totals.longest_id = global_id(source_.origin.id, row);
+    Group& group = groups_.at(slices_.name[row], slices_.kind[row]);
+    group.durations.add(time.length());
+    group.self_ns = saturating_add(group.self_ns, time.length());
+    if (time.length() > group.longest_ns) {
+      group.longest_ns = time.length();
+      group.longest = row;
     }
 
     const uint32_t depth = slices_.depth[row];
@@ -115,15 +99,14 @@ class Totaller {
     open_at_depth_[depth] = {row, &group, time.start};
     if (depth > 0 && open_at_depth_[depth - 1].row == slices_.parent[row]) {
       Open& parent = open_at_depth_[depth - 1];
-      parent.group->totals.self_ns -= newly_covered(parent.covered_until, time);
+      parent.group->self_ns -= newly_covered(parent.covered_until, time);
     }
   }
 
   const TimelineSource& source_;
   const Slices& slices_;
   std::optional<Interval> time_;
-  std::map<std::pair<StringId, Kind>, Group> groups_;
-  std::vector<Group*> latest_;  // by name, which seldom has two kinds
+  ByName<Group> groups_;
   std::vector<Open> open_at_depth_;
 };
 

@@ -1,127 +1,226 @@
 #include "query/timeline/track_index.h"
 
 #include <array>
-
-#include "query/timeline/varints.h"
+#include <memory>
 
 namespace accelscope {
+namespace {
 
-void Piece::absorb(const Piece& later) {
-  end = std::max(end, later.end);
-  count += later.count;
-  busy_ns += later.busy_ns;
-  const bool is_longer = later.longest_ns > longest_ns;
-  longest = is_longer ? later.longest : longest;
-  longest_ns = std::max(longest_ns, later.longest_ns);
-}
+// With this many slices to a piece, the pictures take two bytes a slice at most.
+constexpr size_t kSlicesPerPicturePiece = 20;
 
-void TrackIndex::Level::add(const Piece& slice) {
-  if (open_leaf.count == 0) {
-    leaf_offsets.push_back(rows.size());
-    last_row = 0;
-    open_leaf = slice;
-  } else {
-    open_leaf.absorb(slice);
-  }
-  append_varint(rows, slice.longest - std::exchange(last_row, slice.longest));
-  free_from = slice.end;
-  if (open_leaf.count == kLeafSlices) tiers[0].push_back(std::exchange(open_leaf, {}));
-}
+template <class OnNode, class OnLeaf>
+struct Descent {
+  OnNode node;
+  OnLeaf leaf;
+};
 
-void TrackIndex::Level::finish() {
-  if (open_leaf.count > 0) tiers[0].push_back(open_leaf);
-  while (tiers.back().size() > 1) {
-    Buffer<Piece> above;
-    for (size_t node = 0; node < tiers.back().size(); ++node) {
-      if (node % kFanOut == 0) {
-        above.push_back(tiers.back()[node]);
-      } else {
-        above.back().absorb(tiers.back()[node]);
-      }
+// Buckets whose edges are multiples of the step, over all time.
+Window grid_of(int64_t step) { return {-TimelineClock::kFurthest, step, 0}; }
+
+}  // namespace
+
+class TrackIndex::LevelBuilder {
+ public:
+  explicit LevelBuilder(int64_t step) : joiner_(grid_of(step), picture_) {}
+
+  [[gnu::always_inline]] void add(const Piece& slice) {
+    if (slices_++ % kLeafSlices == 0) {
+      if (slices_ > 1) leaves_.push_back(leaf_);
+      level_.leaf_offsets.push_back(level_.rows.bytes());
+      leaf_ = slice;
+      last_row_ = 0;
+    } else {
+      leaf_.absorb(slice);
     }
-    tiers.push_back(std::move(above));
+    level_.rows.append(slice.longest - std::exchange(last_row_, slice.longest));
+    joiner_.add(slice);
   }
-}
 
-std::span<Row> TrackIndex::Level::decode(size_t leaf, std::span<Row, kLeafSlices> into) const {
+  Level finish() {
+    leaves_.push_back(leaf_);
+    joiner_.finish();
+    level_.pictures.push_back({std::move(picture_)});
+    std::vector<Buffer<Piece>>& tiers = level_.tiers;
+    tiers.push_back(std::move(leaves_));
+    while (tiers.back().size() > 1) {
+      Buffer<Piece> above;
+      for (size_t node = 0; node < tiers.back().size(); ++node) {
+        if (node % kFanOut == 0) {
+          above.push_back(tiers.back()[node]);
+        } else {
+          above.back().absorb(tiers.back()[node]);
+        }
+      }
+      tiers.push_back(std::move(above));
+    }
+    return std::move(level_);
+  }
+
+ private:
+  Level level_;
+  Buffer<Piece> leaves_;
+  Buffer<Piece> picture_;
+  Piece leaf_{};
+  PieceJoiner joiner_;
+  size_t slices_ = 0;
+  Row last_row_ = 0;
+};
+
+inline std::span<Row> TrackIndex::Level::decode(size_t leaf, std::span<Row, kLeafSlices> into) const {
   const std::span<Row> own = into.first(tiers[0][leaf].count);
-  const uint8_t* at = &rows[leaf_offsets[leaf]];
+  size_t offset = leaf_offsets[leaf];
   Row row = 0;
   for (Row& next : own) {
-    row += static_cast<Row>(take_varint(at));
+    row += static_cast<Row>(rows.take(offset));
     next = row;
   }
   return own;
 }
 
-inline Piece TrackIndex::piece_of(Row row) const {
-  const Interval time = time_of(row);
-  const auto length = static_cast<float>(time.length());
-  return {time.start, time.end, row, 1, length, length};
+template <class Use>
+void TrackIndex::with_pieces(Use use) const {
+  const auto piece = [](Row row, int64_t start, int64_t length) {
+    return Piece{start, start + length, row, 1, static_cast<float>(length), static_cast<float>(length)};
+  };
+  if (plain_shift_) {
+    use([piece, ts = slices_.ts.data(), dur = slices_.dur.data(), shift = *plain_shift_](Row row) {
+      return piece(row, ts[row] + shift, dur[row]);
+    });
+  } else {
+    use([&](Row row) {
+      const Interval time = time_of(row);
+      return piece(row, time.start, time.length());
+    });
+  }
 }
 
-TrackIndex::TrackIndex(const Slices& slices, const Track& track, int64_t zero)
-    : slices_(slices), clock_{track.clock, zero} {
+TrackIndex::TrackIndex(const Partition& partition, const Track& track, int64_t zero)
+    : slices_(partition.slices), clock_(track.clock, zero) {
+  const PartitionInfo& info = partition.info;
+  if (std::ranges::count(info.problems, problem_kind::kTimeOutlier, &Problem::kind) == 0) {
+    plain_shift_ = clock_.plain_shift(info.first_ts, info.last_ts);
+  }
+  // A small track among large ones can afford pictures as if it were larger.
+  const size_t own = track.end - track.begin;
+  const size_t count = std::clamp(slices_.size() / partition.tracks.size() / 8, own, 4 * own);
+  const auto length = static_cast<size_t>(info.last_ts - info.first_ts);
+  constexpr size_t kSlicesPerFinestBucket = 64;
+  finest_step_ = static_cast<int64_t>(std::bit_ceil(length / ((count / kSlicesPerFinestBucket) + 1)));
+  with_pieces([&](auto piece_of) { lay_out(track, piece_of); });
+  add_coarser_pictures(static_cast<int64_t>(length), count / kSlicesPerPicturePiece);
+}
+
+template <class PieceOf>
+void TrackIndex::lay_out(const Track& track, PieceOf piece_of) {
+  std::vector<std::unique_ptr<LevelBuilder>> builders;
+  std::array<int64_t, kMostLevels> free_from{};
+  free_from.fill(INT64_MIN);
   // A slice's parent is the latest that is one less deep.
-  std::vector<uint32_t> first_level_at_depth{0};
+  std::array<uint32_t, kMostLevels + 1> first_level_at_depth{};
   for (Row row = track.begin; row < track.end; ++row) {
     const Piece slice = piece_of(row);
-    const uint32_t depth = slices.depth[row];
+    const uint32_t depth = std::min(slices_.depth[row], kMostLevels - 1);
     uint32_t level = first_level_at_depth[depth];
-    while (level < std::min(levels(), kMostLevels - 1) && levels_[level].free_from > slice.start) ++level;
-    if (level == levels()) levels_.emplace_back().tiers.emplace_back();
-    levels_[level].add(slice);
-    if (depth + 1 == first_level_at_depth.size()) first_level_at_depth.emplace_back();
+    while (free_from[level] > slice.start && level < kMostLevels - 1) ++level;
+    if (level == builders.size()) builders.push_back(std::make_unique<LevelBuilder>(finest_step_));
+    builders[level]->add(slice);
+    free_from[level] = slice.end;
     first_level_at_depth[depth + 1] = std::min(level + 1, kMostLevels - 1);
   }
-  for (Level& level : levels_) level.finish();
+  for (const auto& builder : builders) levels_.push_back(builder->finish());
 }
 
-template <class Visit>
-void TrackIndex::descend(const Level& level, size_t tier, size_t node, Interval time, int64_t finest,
-                         Visit& visit) const {
-  const auto touches = [&](const Piece& piece) { return piece.start < time.end && piece.end >= time.start; };
-  if (tier == 0) {
-    std::array<Row, kLeafSlices> rows{};
-    for (const Row row : level.decode(node, rows)) {
-      if (const Piece slice = piece_of(row); touches(slice)) visit(slice);
+// Doubles the step until the track fits a small screen, then drops the finest pictures until the rest fit.
+void TrackIndex::add_coarser_pictures(int64_t length, size_t most_pieces) {
+  constexpr int64_t kFewestBuckets = 512;
+  for (int64_t step = finest_step_ * 2; length / step >= kFewestBuckets; step *= 2) {
+    for (Level& level : levels_) {
+      Picture coarser;
+      PieceJoiner joiner(grid_of(step), coarser.pieces);
+      for (const Piece& piece : level.pictures.back().pieces) joiner.add(piece);
+      joiner.finish();
+      level.pictures.push_back(std::move(coarser));
     }
-    return;
   }
+  size_t dropped = levels_[0].pictures.size();
+  for (size_t pieces = 0; dropped > 0; --dropped) {
+    for (const Level& level : levels_) pieces += level.pictures[dropped - 1].pieces.size();
+    if (pieces > most_pieces) break;
+  }
+  finest_step_ <<= dropped;
+  for (Level& level : levels_) {
+    level.pictures.erase(level.pictures.begin(), level.pictures.begin() + static_cast<ptrdiff_t>(dropped));
+    for (Picture& picture : level.pictures) name_pieces(picture);
+  }
+}
+
+// On its own, this loop lets the processor wait for many distant rows at once.
+void TrackIndex::name_pieces(Picture& picture) const {
+  picture.names.resize(picture.pieces.size());
+  std::ranges::transform(picture.pieces, picture.names.begin(), [&](const Piece& piece) {
+    return Name{slices_.name[piece.longest], slices_.kind[piece.longest]};
+  });
+}
+
+template <class Visitor>
+void TrackIndex::descend(const Level& level, size_t tier, size_t node, Interval time, int64_t finest,
+                         Visitor& visitor) {
   const Buffer<Piece>& below = level.tiers[tier - 1];
   for (size_t child = node * kFanOut; child < std::min((node + 1) * kFanOut, below.size()); ++child) {
-    if (!touches(below[child])) continue;
+    if (!below[child].touches(time)) continue;
     if (below[child].end - below[child].start < finest) {
-      visit(below[child]);
+      visitor.node(below[child]);
+    } else if (tier == 1) {
+      std::array<Row, kLeafSlices> rows;
+      visitor.leaf(level.decode(child, rows));
     } else {
-      descend(level, tier - 1, child, time, finest, visit);
+      descend(level, tier - 1, child, time, finest, visitor);
     }
   }
 }
 
-void TrackIndex::draw(uint32_t level, const Window& window, std::vector<Piece>& pieces) const {
-  Piece open{};
-  int64_t bucket_end = INT64_MIN;
-  const auto add = [&](const Piece& piece) {
-    const bool is_narrow = piece.end - piece.start < window.step;
-    if (piece.start < bucket_end && (is_narrow || piece.start < open.end)) {
-      open.absorb(piece);
-      return;
-    }
-    if (open.count > 0) pieces.push_back(open);
-    open = piece;
-    bucket_end = window.end_of_bucket_at(piece.start);
-  };
-  descend(levels_[level], levels_[level].tiers.size(), 0, {window.start, window.end()}, window.step, add);
-  if (open.count > 0) pieces.push_back(open);
+void TrackIndex::draw(uint32_t number, const Window& window, Picture& scratch, const TakePieces& take) const {
+  const Level& level = levels_[number];
+  const auto doublings =
+      static_cast<size_t>(std::bit_width(static_cast<uint64_t>(window.step / finest_step_)));
+  // The last level's slices can overlap, so its pictures cannot be searched by end.
+  if (doublings > 0 && doublings <= level.pictures.size() && number < kMostLevels - 1) {
+    const Picture& picture = level.pictures[doublings - 1];
+    const Piece* first = std::ranges::lower_bound(picture.pieces, window.start, {}, &Piece::end);
+    const std::span pieces(
+        first, std::ranges::lower_bound(first, picture.pieces.end(), window.end(), {}, &Piece::start));
+    take(pieces, std::span(picture.names).subspan(first - picture.pieces.begin(), pieces.size()));
+    return;
+  }
+  scratch.pieces.clear();
+  PieceJoiner joiner(window, scratch.pieces);
+  const Interval time{window.start, window.end()};
+  with_pieces([&](auto piece_of) {
+    const auto add_leaf = [&joiner, time, piece_of](std::span<const Row> rows) {
+      PieceJoiner own = joiner;
+      for (const Row row : rows) {
+        if (const Piece slice = piece_of(row); slice.touches(time)) own.add(slice);
+      }
+      joiner = own;
+    };
+    Descent descent{[&](const Piece& node) { joiner.add(node); }, add_leaf};
+    descend(level, level.tiers.size(), 0, time, window.step, descent);
+  });
+  joiner.finish();
+  name_pieces(scratch);
+  take(scratch.pieces, scratch.names);
 }
 
 std::vector<Row> TrackIndex::running_at(int64_t time) const {
   std::vector<Row> rows;
-  const auto add = [&](const Piece& slice) {
-    if (slice.end > time) rows.push_back(slice.longest);
-  };
-  for (const Level& level : levels_) descend(level, level.tiers.size(), 0, {time, time}, 0, add);
+  Descent descent{[](const Piece&) {},
+                  [&](std::span<const Row> leaf) {
+                    std::ranges::copy_if(leaf, std::back_inserter(rows), [&](Row row) {
+                      return time_of(row).start < time && time_of(row).end > time;
+                    });
+                  }};
+  for (const Level& level : levels_) descend(level, level.tiers.size(), 0, {time, time}, 0, descent);
   std::ranges::sort(rows);
   return rows;
 }
@@ -129,10 +228,7 @@ std::vector<Row> TrackIndex::running_at(int64_t time) const {
 TrackIndex::Place TrackIndex::locate(Row row) const {
   for (uint32_t number = 0; number < levels(); ++number) {
     const Level& level = levels_[number];
-    const auto first_row = [&](uint64_t offset) {
-      const uint8_t* at = &level.rows[offset];
-      return take_varint(at);
-    };
+    const auto first_row = [&](size_t offset) { return level.rows.take(offset); };
     const auto later = static_cast<size_t>(std::ranges::upper_bound(level.leaf_offsets, row, {}, first_row) -
                                            level.leaf_offsets.begin());
     std::vector<Row> near{kNoRow};
@@ -151,8 +247,10 @@ TrackIndex::Place TrackIndex::locate(Row row) const {
 size_t TrackIndex::bytes() const {
   size_t bytes = levels_.size() * sizeof(Level);
   for (const Level& level : levels_) {
-    bytes += level.rows.size() + std::span(level.leaf_offsets).size_bytes();
+    bytes += level.rows.bytes() + std::span(level.leaf_offsets).size_bytes();
     for (const Buffer<Piece>& tier : level.tiers) bytes += std::span(tier).size_bytes();
+    for (const Picture& picture : level.pictures)
+      bytes += picture.pieces.size() * (sizeof(Piece) + sizeof(Name));
   }
   return bytes;
 }

@@ -1,23 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "analysis/intervals.h"
-#include "query/timeline/window.h"
+#include "query/timeline/piece.h"
+#include "query/timeline/varints.h"
 
 namespace accelscope {
-
-// One slice, or several that share a bucket.
-struct Piece {
-  int64_t start;
-  int64_t end;
-  Row longest;
-  uint32_t count;
-  float longest_ns;
-  float busy_ns;  // the sum of their durations
-
-  void absorb(const Piece& later);
-};
 
 // Lays a track's slices out on levels, and draws a level at a cost that follows pixels and not slices.
 //
@@ -27,21 +17,39 @@ struct Piece {
 //   [                64 slices                ]    A node narrower than a bucket is drawn whole,
 //   [   16    ][   16   ][   16   ][    16    ]    and only wider ones are opened.
 //    |||| | |||  || |||||  ||| ||||  | ||||  ||
+//
+// From far out, the leaves that are opened lie all over memory and each costs a wait. So a level also keeps
+// finished pictures of itself at the coarsest steps.
 class TrackIndex {
  public:
   // Slices that would lie deeper share the last level, where they can overlap.
   static constexpr uint32_t kMostLevels = 512;
 
-  // The slices must outlive the index.
-  TrackIndex(const Slices& slices, const Track& track, int64_t zero);
+  // What a piece is called: its longest slice's name and kind.
+  struct Name {
+    StringId text;
+    Kind kind;
+
+    bool operator==(const Name&) const = default;
+  };
+
+  struct Picture {
+    Buffer<Piece> pieces;
+    Buffer<Name> names;  // one for each piece
+  };
+
+  // The partition must outlive the index.
+  TrackIndex(const Partition& partition, const Track& track, int64_t zero);
 
   uint32_t levels() const { return static_cast<uint32_t>(levels_.size()); }
   Interval time_of(Row row) const {
     return {clock_(slices_.ts[row]), clock_(slices_.ts[row] + slices_.dur[row])};
   }
 
-  // Appends at most two pieces a bucket, in order. Together they hold every slice that touches the window.
-  void draw(uint32_t level, const Window& window, std::vector<Piece>& pieces) const;
+  // Calls `take` once, with pieces in order that hold every slice that touches the window: at most two a
+  // bucket, if the step is a power of two. `scratch` only saves allocations.
+  using TakePieces = std::function<void(std::span<const Piece>, std::span<const Name>)>;
+  void draw(uint32_t level, const Window& window, Picture& scratch, const TakePieces& take) const;
 
   // In row order: those that start before `time` and end after it.
   std::vector<Row> running_at(int64_t time) const;
@@ -60,28 +68,36 @@ class TrackIndex {
   static constexpr size_t kFanOut = 4;
 
   struct Level {
-    Buffer<uint8_t> rows;  // varints: a leaf's first row, then the steps to its others
-    Buffer<uint64_t> leaf_offsets;
+    Varints rows;  // a leaf's first row, then the steps to its others
+    Buffer<size_t> leaf_offsets;
     std::vector<Buffer<Piece>> tiers;  // leaves first; the last has one node
-    Piece open_leaf{};
-    Row last_row = 0;
-    int64_t free_from = INT64_MIN;
+    std::vector<Picture> pictures;     // at finest_step_, twice that, and so on
 
-    void add(const Piece& slice);
-    void finish();
     std::span<Row> decode(size_t leaf, std::span<Row, kLeafSlices> into) const;
   };
 
-  Piece piece_of(Row row) const;
+  class LevelBuilder;
 
-  // Visits in order what touches `time`, whole nodes if they are narrower than `finest`.
-  template <class Visit>
-  void descend(const Level& level, size_t tier, size_t node, Interval time, int64_t finest,
-               Visit& visit) const;
+  // Calls `use` with a function from a row to its piece, specialised for the track's clock.
+  template <class Use>
+  void with_pieces(Use use) const;
+
+  template <class PieceOf>
+  void lay_out(const Track& track, PieceOf piece_of);
+  void name_pieces(Picture& picture) const;
+  void add_coarser_pictures(int64_t length, size_t most_pieces);
+
+  // Gives the visitor, in order, what touches `time`: whole nodes if they are narrower than `finest`, else
+  // leaves.
+  template <class Visitor>
+  static void descend(const Level& level, size_t tier, size_t node, Interval time, int64_t finest,
+                      Visitor& visitor);
 
   const Slices& slices_;
   TimelineClock clock_;
+  std::optional<int64_t> plain_shift_;
   std::vector<Level> levels_;
+  int64_t finest_step_ = 1;
 };
 
 }  // namespace accelscope

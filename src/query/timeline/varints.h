@@ -1,24 +1,46 @@
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstdint>
+#include <cstring>
 
 #include "base/buffer.h"
 
-// Numbers in seven bits a byte. The indexes store small differences, so most take one or two.
 namespace accelscope {
 
-inline void append_varint(Buffer<uint8_t>& bytes, uint64_t value) {
-  for (; value >= 0x80; value >>= 7U) bytes.push_back(static_cast<uint8_t>(value | 0x80U));
-  bytes.push_back(static_cast<uint8_t>(value));
-}
+// Numbers below 2^62, in 1, 2, 3 or 8 bytes. The indexes store small differences, so most are short.
+// The two lowest bits give the length, which lets a number be read without a branch.
+class Varints {
+  static_assert(std::endian::native == std::endian::little);
 
-inline uint64_t take_varint(const uint8_t*& at) {
-  uint64_t value = 0;
-  for (unsigned shift = 0;; shift += 7) {
-    const uint8_t byte = *at++;
-    value |= uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return value;
+ public:
+  void append(uint64_t value) {
+    const unsigned tag =
+        unsigned{value >= 1U << 6U} + unsigned{value >= 1U << 14U} + unsigned{value >= 1U << 22U};
+    const uint64_t word = (value << 2U) | tag;
+    const size_t at = bytes_.size();
+    bytes_.reserve(at + sizeof word);  // Readers take a whole word too.
+    bytes_.resize(at + kLengths[tag]);
+    std::memcpy(&bytes_[at], &word, sizeof word);
   }
-}
+
+  // Moves `offset` on to the next number.
+  uint64_t take(size_t& offset) const {
+    uint64_t word = 0;
+    std::memcpy(&word, &bytes_[offset], sizeof word);
+    const unsigned length = kLengths[word & 3U];
+    offset += length;
+    return (word & (UINT64_MAX >> (64 - (8 * length)))) >> 2U;
+  }
+
+  void prefetch(size_t offset) const { __builtin_prefetch(&bytes_[offset]); }
+  size_t bytes() const { return bytes_.size(); }
+
+ private:
+  static constexpr std::array<uint8_t, 4> kLengths{1, 2, 3, 8};
+
+  Buffer<uint8_t> bytes_;
+};
 
 }  // namespace accelscope

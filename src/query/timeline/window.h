@@ -20,22 +20,49 @@ struct Window {
 
   // All that comes before the window is in one bucket, which ends at its start.
   int64_t end_of_bucket_at(int64_t time) const {
-    return time < start ? start : edge(((time - start) / step) + 1);
+    if (time < start) return start;
+    const bool is_power_of_two = (step & (step - 1)) == 0;  // as the page's are; dividing is slow
+    return time + step - (is_power_of_two ? (time - start) & (step - 1) : (time - start) % step);
   }
 };
 
 // From a column's time to timeline time.
-struct TimelineClock {
-  Clock clock;
-  int64_t zero;
+class TimelineClock {
+ public:
+  // An outlier can lie further away than an int64 reaches; it stops here, where differences are safe.
+  static constexpr int64_t kFurthest = int64_t{1} << 61;
 
-  // An outlier can lie further away than an int64 reaches; it stops where differences are still safe.
-  int64_t operator()(int64_t source_ns) const {
-    constexpr int64_t kFurthest = int64_t{1} << 61;
-    int64_t time = 0;
-    if (__builtin_sub_overflow(clock(source_ns), zero, &time)) return zero > 0 ? -kFurthest : kFurthest;
-    return std::clamp(time, -kFurthest, kFurthest);
+  TimelineClock(const Clock& clock, int64_t zero)
+      : clock_(clock),
+        shift_(static_cast<uint64_t>(is_rescaled() ? 0 : clock.base_ns) - static_cast<uint64_t>(zero)),
+        earliest_(unshifted(-kFurthest, zero)),
+        latest_(unshifted(kFurthest, zero)) {}
+
+  [[gnu::always_inline]] int64_t operator()(int64_t ns) const {
+    if (is_rescaled()) [[unlikely]]
+      ns = clock_(ns);
+    return static_cast<int64_t>(static_cast<uint64_t>(std::min(std::max(ns, earliest_), latest_)) + shift_);
   }
+
+  // What to add to get the same answer more quickly, if that holds for all times from `first` to `last`.
+  std::optional<int64_t> plain_shift(int64_t first, int64_t last) const {
+    const bool is_plain = !is_rescaled() && first >= earliest_ && last <= latest_;
+    return is_plain ? std::optional(static_cast<int64_t>(shift_)) : std::nullopt;
+  }
+
+ private:
+  bool is_rescaled() const { return clock_.rate != Clock::kUnitRate; }
+
+  int64_t unshifted(int64_t time, int64_t zero) const {
+    __extension__ using Wide = __int128;
+    return static_cast<int64_t>(
+        std::clamp<Wide>(Wide{time} + zero - (is_rescaled() ? 0 : clock_.base_ns), INT64_MIN, INT64_MAX));
+  }
+
+  Clock clock_;
+  uint64_t shift_;
+  int64_t earliest_;
+  int64_t latest_;
 };
 
 // The first position from `from` on that is not `is_before`. It is usually near, so the search strides out.

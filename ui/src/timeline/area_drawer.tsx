@@ -4,7 +4,7 @@ import type { Figure, NameRow, RangeStatistics } from "../api";
 import { PART_NAMES } from "../colours";
 import { count, counted, duration, percent, quantity, time } from "../format";
 import { NameTable } from "../names/name_table";
-import { rankTitle, sourceIdIn } from "../profile";
+import { numberIn, rankTitle, sourceIdIn } from "../profile";
 import type { Area } from "../state";
 import { Answered, Notice, PartsBar, Tabs, useAnswer } from "../widgets";
 import { Drawer } from "./drawer";
@@ -65,7 +65,7 @@ function Devices({ devices, length }: RangeStatistics & { length: number }): JSX
         {devices.map(({ key, parts }) => (
           <tr key={key}>
             <td class="text">
-              {rankTitle(sourceIdIn(key))} › Device {key.slice(key.indexOf(".") + 1)}
+              {rankTitle(sourceIdIn(key))} › Device {numberIn(key)}
             </td>
             <td class="name">
               <PartsBar parts={parts} />

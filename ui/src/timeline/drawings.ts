@@ -1,7 +1,7 @@
 // Fetches what the rows on the screen need. Old drawings are shown, stretched, until new ones arrive.
 import { computed, effect, signal } from "@preact/signals";
-import { request, type Span } from "../api";
-import { colourOf, packed } from "../colours";
+import { request, type Query, type Span } from "../api";
+import { pixelOf } from "../colours";
 import { report, sourceIdIn, sourceOf, stepsBySource, tracksBySource } from "../profile";
 import { area, pinned } from "../state";
 import { extent, leadingSource, listedRowsNear, size, view } from "./geometry";
@@ -28,6 +28,7 @@ export interface Drawing {
   records: ArrayBuffer;
   names: Name[];
   levelEnds: number[];
+  ticks: number;
 }
 
 interface Head {
@@ -35,6 +36,7 @@ interface Head {
   bytes: number;
   names?: [label: string, kind: string, matches: boolean][];
   levelEnds?: number[];
+  ticks?: number;
 }
 
 const MOST_TRACKS_AT_ONCE = 200;
@@ -46,12 +48,17 @@ function bucketsOver({ start, end }: Span, pixels: number, margin: number): Buck
   return { start: first * step, step, buckets: Math.ceil((end + (end - start) * margin) / step) - first };
 }
 
+/** A number as large as a window's start can be would print rounded. */
+export function queryOf(window: Buckets): Query {
+  return { ...window, start: BigInt(window.start).toString() };
+}
+
 async function fetchDrawings(keys: string[], window: Buckets, pattern: string): Promise<[string, Drawing][]> {
-  const query = { ...window, start: BigInt(window.start).toString(), tracks: keys.join(",") };
+  const query = { ...queryOf(window), tracks: keys.join(",") };
   const bytes = await (await request("viewport", query, { body: pattern || undefined })).arrayBuffer();
   const base = 4 + new DataView(bytes).getUint32(0, true);
   const heads = JSON.parse(new TextDecoder().decode(bytes.slice(4, base))) as Head[];
-  return heads.map(({ offset, bytes: length, names = [], levelEnds = [] }, at) => [
+  return heads.map(({ offset, bytes: length, names = [], levelEnds = [], ticks = 1 }, at) => [
     keys[at] ?? "",
     {
       window,
@@ -61,9 +68,10 @@ async function fetchDrawings(keys: string[], window: Buckets, pattern: string): 
         label,
         kind,
         matches,
-        pixel: packed(colourOf(label, kind)),
+        pixel: pixelOf(label, kind),
       })),
       levelEnds,
+      ticks,
     },
   ]);
 }

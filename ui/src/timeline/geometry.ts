@@ -1,7 +1,7 @@
 // From times and rows to the canvas's CSS pixels, and back.
 import { computed, signal } from "@preact/signals";
 import type { Place, Span } from "../api";
-import { bounds, sourceIdIn, sources } from "../profile";
+import { bounds, sources } from "../profile";
 import { scroll, zoom } from "../state";
 import { heightOf, levelHeight, listedRows, pinnedRows, ROW_PADDING, rowFor, type Row } from "./rows";
 
@@ -128,7 +128,3 @@ export const leadingSource = computed(() => {
     visibleRows.value.find((one) => yOf(one) + one.height > listTop.value + 12) ?? pinnedRows.value[0];
   return row?.node.source ?? sources.value[0];
 });
-
-export function sliceId(track: string, row: number): number {
-  return sourceIdIn(track) * 2 ** 32 + row;
-}

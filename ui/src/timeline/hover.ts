@@ -1,11 +1,11 @@
 // What is under the pointer.
 import { computed, signal } from "@preact/signals";
-import type { Step } from "../api";
+import type { Query, Step } from "../api";
 import { PART_NAMES } from "../colours";
 import { counted, duration, quantity } from "../format";
-import { stepsBySource } from "../profile";
+import { numberIn, stepsBySource } from "../profile";
 import { marks, type Mark } from "../state";
-import { trackFeed, type Drawing } from "./drawings";
+import { queryOf, trackFeed, type Drawing } from "./drawings";
 import {
   leadingSource,
   MINIMAP_HEIGHT,
@@ -13,7 +13,6 @@ import {
   rowAt,
   RULER_BOTTOM,
   size,
-  sliceId,
   timeAt,
   xOf,
   yOf,
@@ -29,7 +28,8 @@ export interface Position {
 export interface Target {
   title: string;
   lines: string[];
-  slice?: { id: number; level: number; track: string; left: number; right: number };
+  /** `query` asks the server which slice it is. */
+  slice?: { query: Query; level: number; track: string; left: number; right: number };
   sample?: { row: Row; x: number; value: number };
   step?: Step;
   mark?: Mark;
@@ -47,16 +47,16 @@ function sliceTarget(row: Row, drawing: Drawing, { x, y }: Position): Target | u
     if (distance <= least) [nearest, least] = [{ ...piece }, distance];
   });
   if (!nearest) return undefined;
-  const { name, count, busy, left, right, longestRow } = nearest;
-  return {
-    title: name.label,
-    lines: [
-      count === 1
-        ? `${duration(busy)} · ${name.kind}`
-        : `The longest of ${counted(count, "slice")} here, ${duration(busy)} in all`,
-    ],
-    slice: { id: sliceId(row.node.key, longestRow), level, track: row.node.key, left, right },
+  const { name, left, right, number } = nearest;
+  const track = row.node.key;
+  const query = {
+    ...queryOf(drawing.window),
+    source: row.node.source.id,
+    track: numberIn(track),
+    level,
+    piece: number,
   };
+  return { title: name.label, lines: [name.kind], slice: { query, level, track, left, right } };
 }
 
 function counterTarget(row: Row, drawing: Drawing, { x }: Position): Target | undefined {
@@ -86,7 +86,7 @@ function stripTarget(row: Row, key: string, drawing: Drawing, { x }: Position): 
   const lines = Array.from(new Uint8Array(drawing.records, bucket * 4, 4)).flatMap((share, part) =>
     share === 0 ? [] : [`${PART_NAMES[part] ?? ""} ${share < 3 ? "<1" : ((share - 1) / 2.54).toFixed(0)}%`],
   );
-  const device = row.node.role === "rank" ? `, device ${key.slice(key.indexOf(".") + 1)}` : "";
+  const device = row.node.role === "rank" ? `, device ${numberIn(key)}` : "";
   return lines.length > 0 ? { title: `${row.node.title}${device}, ${over}`, lines } : undefined;
 }
 

@@ -1,6 +1,6 @@
 // Ways to a place on the timeline, from any page. They run in turn, so that quick keys lose no step.
 import { batch } from "@preact/signals";
-import { ask, type Place, type Span } from "../api";
+import { ask, type Place, type Query, type Span } from "../api";
 import { report, sourceIdIn, tracksBySource } from "../profile";
 import { hidden, page, pinned, query, scroll, trackFilter } from "../state";
 import {
@@ -83,9 +83,16 @@ async function showSlice(id: number | null | undefined, how: "stay" | "pan" | "z
   scrollIntoView(boxOf(slice.place));
 }
 
-export function goToSlice(id: number, how: "stay" | "pan" | "zoom" = "zoom"): void {
+export function goToSlice(id: number, how: "pan" | "zoom" = "zoom"): void {
   isDrawerOpen.value = true;
   inTurn(() => showSlice(id, how));
+}
+
+export function selectPiece(piece: Query): void {
+  isDrawerOpen.value = true;
+  inTurn(async () => {
+    await showSlice((await ask("piece", piece)).id, "stay");
+  });
 }
 
 /** Also searches for the name, so that its other runs stand out. */

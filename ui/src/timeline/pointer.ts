@@ -22,7 +22,7 @@ import {
   zoomAround,
 } from "./geometry";
 import { isDragging, pointer, targetAt, type Position } from "./hover";
-import { centre, goToSlice } from "./navigation";
+import { centre, selectPiece } from "./navigation";
 import { isOpen, pinnedRows, setOpen } from "./rows";
 import { addMark, isDrawerOpen, select } from "./selection";
 
@@ -107,7 +107,7 @@ function click(at: Position): void {
   } else if (target?.step) {
     fit(target.step, 0.95);
   } else if (target?.slice) {
-    goToSlice(target.slice.id, "stay");
+    selectPiece(target.slice.query);
   } else {
     select();
   }

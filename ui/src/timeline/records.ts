@@ -11,9 +11,10 @@ export function projectionOf({ window }: Drawing): { origin: number; scale: numb
 export interface Piece {
   left: number;
   right: number;
-  busy: number;
-  longestRow: number;
-  count: number;
+  /** How much of it is busy, from 0 to 1. */
+  fill: number;
+  /** Its place on its level. */
+  number: number;
   name: Name;
 }
 
@@ -24,21 +25,21 @@ export function forEachPiece(
   width: number,
   visit: (piece: Piece) => void,
 ): void {
-  const FIELDS = 6;
-  const floats = new Float32Array(drawing.records);
-  const integers = new Uint32Array(drawing.records);
+  const ends = new Uint16Array(drawing.records);
+  const words = new Uint32Array(drawing.records);
   const { origin, scale } = projectionOf(drawing);
+  const perTick = scale / drawing.ticks;
   const piece = {} as Piece;
-  const end = (drawing.levelEnds[level] ?? 0) * FIELDS;
-  for (let at = (drawing.levelEnds[level - 1] ?? 0) * FIELDS; at < end; at += FIELDS) {
-    piece.left = origin + (floats[at] ?? 0) * scale;
-    piece.right = origin + (floats[at + 1] ?? 0) * scale;
-    const name = drawing.names[integers[at + 5] ?? 0];
+  const [first, end] = [drawing.levelEnds[level - 1] ?? 0, drawing.levelEnds[level] ?? 0];
+  for (let at = first; at < end; at++) {
+    piece.left = origin + (ends[4 * at] ?? 0) * perTick;
+    piece.right = origin + (ends[4 * at + 1] ?? 0) * perTick;
+    const word = words[2 * at + 1] ?? 0;
+    const name = drawing.names[word >>> 8];
     if (piece.left >= width) return;
     if (piece.right < 0 || !name) continue;
-    piece.busy = floats[at + 2] ?? 0;
-    piece.longestRow = integers[at + 3] ?? 0;
-    piece.count = integers[at + 4] ?? 0;
+    piece.fill = (word & 0xff) / 255;
+    piece.number = at - first;
     piece.name = name;
     visit(piece);
   }

@@ -12,6 +12,7 @@ import { Labels } from "./labels";
 import { contextOf, type Context } from "./paint/canvas";
 import { paintOverlay } from "./paint/overlay";
 import { paintTracks } from "./paint/tracks";
+import { Tooltip } from "./tooltip";
 import { listenToPointer, oppositeEdge } from "./pointer";
 import { listedRows } from "./rows";
 
@@ -37,22 +38,6 @@ function keepPainted(canvas: HTMLCanvasElement, paint: (context: Context) => voi
     Object.assign(context, { font: ink.value.font, textBaseline: "middle", imageSmoothingEnabled: false });
     paint(context);
   });
-}
-
-function Tooltip(): JSX.Element | null {
-  const [target, at] = [hovered.value, pointer.value];
-  if (!target || !at) return null;
-  const { width, height } = size.value;
-  const across = at.x > width * 0.6 ? { right: width - at.x + 12 } : { left: at.x + 14 };
-  const down = at.y > height - 90 ? { bottom: height - at.y + 10 } : { top: at.y + 16 };
-  return (
-    <div class="tooltip" role="tooltip" style={{ ...across, ...down }}>
-      <strong>{target.title}</strong>
-      {target.lines.map((line) => (
-        <div key={line}>{line}</div>
-      ))}
-    </div>
-  );
 }
 
 function cursor(): string {

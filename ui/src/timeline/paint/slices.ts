@@ -1,30 +1,16 @@
 import { SLICE_TEXT } from "../../colours";
 import { ink } from "../../theme";
 import type { Drawing } from "../drawings";
-import { nsPerPixel, size, yOf } from "../geometry";
+import { size, yOf } from "../geometry";
 import { forEachPiece } from "../records";
 import { LEVEL_HEIGHT, levelHeight, ROW_PADDING, type Row } from "../rows";
-import { contextOf, cropped, fill, snap, type Context } from "./canvas";
+import { cropped, fill, type Context } from "./canvas";
+import { paintPixels } from "./pixels";
 
 const NARROWEST_LABELLED = 24;
 const DIMMED_ALPHA = 48;
 
-const scratch = contextOf(document.createElement("canvas"));
-let scratchImage = new ImageData(1, 1);
-
-function blankImage(width: number, height: number): Uint32Array {
-  if (scratchImage.width !== width || scratchImage.height < height) {
-    scratchImage = new ImageData(width, Math.max(height, 64));
-    scratch.canvas.width = width;
-    scratch.canvas.height = scratchImage.height;
-  }
-  return new Uint32Array(scratchImage.data.buffer).fill(0, 0, width * height);
-}
-
-/**
- * Each level is written as one line of pixels, and the lines are then stretched to their height.
- * A hundred thousand calls to fillRect would not fit in a frame.
- */
+/** Each level is one line of pixels. */
 export function paintSlices(context: Context, row: Row, drawing: Drawing): void {
   const { width, height: canvasHeight } = size.value;
   const height = levelHeight(row);
@@ -33,20 +19,17 @@ export function paintSlices(context: Context, row: Row, drawing: Drawing): void 
   const end = Math.min(drawing.levelEnds.length, Math.ceil((canvasHeight - top) / height));
   if (first >= end) return;
 
-  const columns = context.canvas.width;
-  const ratio = columns / width;
-  const ns = nsPerPixel.value;
-  const pixels = blankImage(columns, end - first);
+  const ratio = devicePixelRatio;
   const labels: { text: string; x: number; y: number; matches: boolean }[] = [];
-  for (let level = first; level < end; level++) {
+  const writeLevel = (pixels: Uint32Array, columns: number, level: number): void => {
     const line = (level - first) * columns;
-    forEachPiece(drawing, level, width, ({ left, right, busy, count, name }) => {
+    forEachPiece(drawing, level, width, ({ left, right, fill: busy, name }) => {
       const from = Math.max(0, Math.min(columns - 1, Math.round(left * ratio)));
       let to = Math.min(columns, Math.max(from + Math.round(ratio), from + 1, Math.round(right * ratio)));
       // A gap tells a slice from the next of the same colour.
       if (to - from > 4 && right < width) to--;
       // What fills little of its pixels is fainter, so that a nearly idle track does not look solid.
-      const covered = count === 1 && right - left >= 1 ? 1 : Math.min(1, busy / ns / ((to - from) / ratio));
+      const covered = right - left > 3 && busy > 0.5 ? 1 : busy;
       const alpha = name.matches ? (drawing.pattern ? 255 : 165 + Math.round(90 * covered)) : DIMMED_ALPHA;
       const pixel = (name.pixel | (alpha << 24)) >>> 0;
       for (let at = line + from; at < line + to; at++) {
@@ -62,19 +45,10 @@ export function paintSlices(context: Context, row: Row, drawing: Drawing): void 
         });
       }
     });
-  }
-  scratch.putImageData(scratchImage, 0, 0, 0, 0, columns, end - first);
-  context.drawImage(
-    scratch.canvas,
-    0,
-    0,
-    columns,
-    end - first,
-    0,
-    snap(top + first * height),
-    width,
-    (end - first) * height,
-  );
+  };
+  paintPixels(context, end - first, top + first * height, (end - first) * height, (pixels, columns) => {
+    for (let level = first; level < end; level++) writeLevel(pixels, columns, level);
+  });
 
   for (let level = first; level < end && height > 3; level++)
     fill(context, ink.value.surface, 0, top + (level + 1) * height - 1, width, 1);
