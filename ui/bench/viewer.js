@@ -2,7 +2,7 @@
 // docs/performance.md gives the method.
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { Agent, get } from "node:http";
+
 import { chromium } from "@playwright/test";
 import { launchOptions, startViewer } from "../tests/programs.js";
 
@@ -18,17 +18,25 @@ const spread = (ms) => `${quantile(ms, 0.5).toFixed(1)} ms, ${quantile(ms, 0.99)
 let seed = 1;
 const random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
 
-const agent = new Agent({ keepAlive: true });
-
-/** To the last byte. */
-function timeRequest(url) {
-  const start = performance.now();
-  return new Promise((resolve, reject) => {
-    get(url, { agent }, (response) => {
-      if (response.statusCode !== 200) reject(new Error(`${url}: status ${response.statusCode}`));
-      response.on("end", () => resolve(performance.now() - start)).resume();
-    }).on("error", reject);
-  });
+/** Milliseconds to each answer's last byte, over one connection. Node's own client would add its pauses. */
+function timeRequests(urls) {
+  const input = urls.map((url) => `url = "${url}"\noutput = /dev/null\n`).join("");
+  const flags = [
+    "--silent",
+    "--show-error",
+    "--fail",
+    "--fail-early",
+    "--noproxy",
+    "*",
+    "--config",
+    "-",
+    "--write-out",
+    "%{time_total} ",
+  ];
+  return execFileSync("curl", flags, { input, encoding: "utf8" })
+    .trim()
+    .split(" ")
+    .map((seconds) => 1000 * seconds);
 }
 
 async function measureViewports(url) {
@@ -52,25 +60,29 @@ async function measureViewports(url) {
   const tracks = Array.from({ length: TRACKS }, (_, at) => keys[at % keys.length]).join(",");
   const length = sources[0].end;
   const zooms = [];
+  const baseline = [];
   for (let step = 2 ** Math.ceil(Math.log2(length / PIXELS)); step >= 1; step /= 2) {
-    const times = [];
-    for (let view = 0; view < VIEWS_PER_ZOOM; view++) {
+    const views = Array.from({ length: VIEWS_PER_ZOOM }, () => {
       const start = step * Math.floor(random() * Math.max(0, length / step - PIXELS));
-      times.push(
-        await timeRequest(
-          `${url}api/viewport?start=${start}&step=${step}&buckets=${PIXELS}&tracks=${tracks}`,
-        ),
-      );
-    }
-    zooms.push(times);
+      return [
+        `${url}api/viewport?start=${start}&step=${step}&buckets=${PIXELS}&tracks=${tracks}`,
+        `${url}main.js`,
+      ];
+    });
+    const times = timeRequests(views.flat());
+    zooms.push(times.filter((_, at) => at % 2 === 0));
+    baseline.push(...times.filter((_, at) => at % 2 === 1));
   }
   const slowest = zooms.reduce((a, b) => (quantile(b, 0.99) > quantile(a, 0.99) ? b : a));
   print(`Viewport at the slowest of ${zooms.length} zooms: median, p99`, spread(slowest));
   print("Viewport at all zooms: median, p99", spread(zooms.flat()));
+  print("Baseline, a static file: median, p99", spread(baseline));
 }
 
 const timelineIsDrawn = (page) =>
-  page.waitForFunction(() => document.querySelector(".plot")?.ariaBusy === "false", null, { timeout: 0 });
+  page.waitForFunction(() => document.querySelector(".plot")?.ariaBusy === "false", null, {
+    timeout: 60_000,
+  });
 
 /** From starting the program, with the browser already running. */
 async function measureOpening(page, view, isShown) {
@@ -151,11 +163,12 @@ async function measurePage(url) {
 execFileSync(program, ["sql", input, "-q", "SELECT count(*) FROM arg WHERE slice_id = 0"], {
   stdio: "ignore",
 });
+execFileSync("sync");
 
 const browser = await chromium.launch(launchOptions);
 const page = await browser.newPage({ viewport: { width: 1920, height: 1080 } });
 const overviewIsShown = () =>
-  page.waitForFunction(() => document.querySelector(".cards"), null, { timeout: 0 });
+  page.waitForFunction(() => document.querySelector(".cards"), null, { timeout: 60_000 });
 print(
   "Cached open to the overview",
   `${((await measureOpening(page, "", overviewIsShown)) / 1000).toFixed(2)} s`,
@@ -171,6 +184,5 @@ try {
   await measurePage(server.url);
   await measureViewports(server.url);
 } finally {
-  agent.destroy();
   await server.stop();
 }

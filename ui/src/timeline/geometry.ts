@@ -10,7 +10,8 @@ export const RULER_BOTTOM = MINIMAP_HEIGHT + 22;
 const STEPS_HEIGHT = 20;
 const NARROWEST_NS = 10;
 
-export const size = signal({ width: 1000, height: 500 });
+/** `ratio` is devicePixelRatio, which is slow to ask for. */
+export const size = signal({ width: 1000, height: 500, ratio: 1 });
 export const pinnedScroll = signal(0);
 
 export function clamp(value: number, low: number, high: number): number {

@@ -40,7 +40,7 @@ function drop(row: Row, event: DragEvent): void {
   dragged.value = pendingMove.value = undefined;
 }
 
-function Label({ row, top }: { row: Row; top: number }): JSX.Element {
+function Label({ row }: { row: Row }): JSX.Element {
   const { node, isOpen, isPinned } = row;
   const folds = node.track ? node.track.levels > 1 : node.children.length > 0 && !isPinned;
   const canPin = node.role !== "group" && node.role !== "loading";
@@ -61,7 +61,7 @@ function Label({ row, top }: { row: Row; top: number }): JSX.Element {
       role="listitem"
       aria-label={node.title}
       data-drop={pendingMove.value?.[2] === node.key ? pendingMove.value[1] : undefined}
-      style={{ top, height: row.height, paddingLeft: 4 + row.indent * 12 }}
+      style={{ top: row.top, height: row.height, paddingLeft: 4 + row.indent * 12 }}
       title={`${pathOf(node)}\n${contents}`}
       draggable
       onDragStart={(event) => {
@@ -143,8 +143,14 @@ function Corner(): JSX.Element {
 }
 
 export function Labels(): JSX.Element {
-  const list = (rows: Row[], top: number): JSX.Element[] =>
-    rows.map((row) => <Label key={row.node.key} row={row} top={yOf(row) - top} />);
+  // The labels keep their places and move as one, so that scrolling renders only the new ones.
+  const list = (rows: Row[], top: number): JSX.Element => (
+    <div style={{ translate: `0 ${String(rows[0] ? yOf(rows[0]) - rows[0].top - top : 0)}px` }}>
+      {rows.map((row) => (
+        <Label key={row.node.key} row={row} />
+      ))}
+    </div>
+  );
   return (
     <div class="labels">
       <Corner />

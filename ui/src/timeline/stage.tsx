@@ -11,30 +11,29 @@ import { hovered, pointer } from "./hover";
 import { Labels } from "./labels";
 import { contextOf, type Context } from "./paint/canvas";
 import { paintOverlay } from "./paint/overlay";
-import { paintTracks } from "./paint/tracks";
+import { trackPainter } from "./paint/tracks";
 import { Tooltip } from "./tooltip";
 import { listenToPointer, oppositeEdge } from "./pointer";
 import { listedRows } from "./rows";
 
 /** Paints once a frame at most, whenever something that the last painting read has changed. */
-function keepPainted(canvas: HTMLCanvasElement, paint: (context: Context) => void, until: AbortSignal): void {
-  const context = contextOf(canvas);
+function keepPainted(context: Context, paint: (context: Context) => void, until: AbortSignal): void {
+  const { canvas } = context;
   let isPainted = false;
   const stop = effect(() => {
     if (isPainted) {
       stop();
       requestAnimationFrame(() => {
-        if (!until.aborted) keepPainted(canvas, paint, until);
+        if (!until.aborted) keepPainted(context, paint, until);
       });
       return;
     }
     isPainted = true;
-    const [width, height] = [size.value.width, size.value.height].map((css) =>
-      Math.round(css * devicePixelRatio),
-    );
+    const { ratio } = size.value;
+    const [width, height] = [size.value.width, size.value.height].map((css) => Math.round(css * ratio));
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-    context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-    context.clearRect(0, 0, size.value.width + 1, size.value.height + 1);
+    context.setTransform(ratio, 0, 0, ratio, 0, 0);
+
     Object.assign(context, { font: ink.value.font, textBaseline: "middle", imageSmoothingEnabled: false });
     paint(context);
   });
@@ -55,15 +54,19 @@ function Plot(): JSX.Element {
     if (!below || !above) return undefined;
     const measure = (): void => {
       const box = above.getBoundingClientRect();
-      size.value = { width: Math.max(box.width, 1), height: Math.max(box.height, 1) };
+      size.value = {
+        width: Math.max(box.width, 1),
+        height: Math.max(box.height, 1),
+        ratio: devicePixelRatio,
+      };
     };
     measure();
     const life = new AbortController();
     const observer = new ResizeObserver(measure);
     observer.observe(above);
     addEventListener("resize", measure, { signal: life.signal }); // A new pixel ratio can leave the size as it was.
-    keepPainted(below, paintTracks, life.signal);
-    keepPainted(above, paintOverlay, life.signal);
+    keepPainted(contextOf(below), trackPainter(), life.signal);
+    keepPainted(contextOf(above), paintOverlay, life.signal);
     listenToPointer(above, life.signal);
     const stops = [
       keepDrawingsFresh(),

@@ -1,14 +1,17 @@
+import { size } from "../geometry";
+
 export type Context = CanvasRenderingContext2D;
 
-export function contextOf(canvas: HTMLCanvasElement): Context {
-  const context = canvas.getContext("2d");
+export function contextOf(canvas: HTMLCanvasElement, alpha = true): Context {
+  const context = canvas.getContext("2d", { alpha });
   if (!context) throw new Error("this browser cannot draw on a canvas.");
   return context;
 }
 
 /** On the edge of a device pixel, so that lines are sharp. */
 export function snap(css: number): number {
-  return Math.round(css * devicePixelRatio) / devicePixelRatio;
+  const { ratio } = size.value;
+  return Math.round(css * ratio) / ratio;
 }
 
 export function fill(
@@ -29,7 +32,7 @@ export function fill(
 export function within(context: Context, top: number, bottom: number, paint: () => void): void {
   context.save();
   context.beginPath();
-  context.rect(0, top, context.canvas.width, bottom - top);
+  context.rect(0, snap(top), context.canvas.width, snap(bottom) - snap(top));
   context.clip();
   paint();
   context.restore();

@@ -125,6 +125,7 @@ function paintArea(context: Context): void {
 }
 
 export function paintOverlay(context: Context): void {
+  context.clearRect(0, 0, size.value.width + 1, size.value.height + 1);
   for (const mark of marks.value) {
     paintEdges(context, mark, ink.value.mark);
     const length = mark.end > mark.start ? duration(mark.end - mark.start) : "";

@@ -1,4 +1,5 @@
 // Dense pictures are written as pixels: a hundred thousand calls to fillRect would not fit in a frame.
+import { size } from "../geometry";
 import { contextOf, snap, type Context } from "./canvas";
 
 const scratch = contextOf(document.createElement("canvas"));
@@ -27,7 +28,7 @@ export function paintPixels(
     lines,
     0,
     snap(top),
-    columns / devicePixelRatio,
+    columns / size.value.ratio,
     snap(top + height) - snap(top),
   );
 }

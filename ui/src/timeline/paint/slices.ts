@@ -19,7 +19,7 @@ export function paintSlices(context: Context, row: Row, drawing: Drawing): void 
   const end = Math.min(drawing.levelEnds.length, Math.ceil((canvasHeight - top) / height));
   if (first >= end) return;
 
-  const ratio = devicePixelRatio;
+  const ratio = size.value.ratio;
   const labels: { text: string; x: number; y: number; matches: boolean }[] = [];
   const writeLevel = (pixels: Uint32Array, columns: number, level: number): void => {
     const line = (level - first) * columns;

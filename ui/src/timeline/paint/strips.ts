@@ -1,6 +1,7 @@
 import { packed } from "../../colours";
 import { ink } from "../../theme";
 import type { Drawing } from "../drawings";
+import { size } from "../geometry";
 import type { Context } from "./canvas";
 import { paintPixels } from "./pixels";
 
@@ -27,7 +28,7 @@ export function paintStrip(
   const shares = sharesOf(key, drawing);
   const palette = ink.value.parts.map((colour) => packed(colour) | OPAQUE);
   const lines = Math.max(1, Math.round(height));
-  const bucketsPerColumn = 1 / (scale * devicePixelRatio);
+  const bucketsPerColumn = 1 / (scale * size.value.ratio);
   paintPixels(context, lines, top, height, (pixels, columns) => {
     for (let column = 0; column < columns; column++) {
       const bucket = Math.floor((column + 0.5) * bucketsPerColumn - origin / scale);

@@ -1,8 +1,8 @@
 import { ink } from "../../theme";
 import { trackFeed } from "../drawings";
-import { listTop, pinnedTop, size, visibleRows, xOf, yOf } from "../geometry";
+import { listScroll, listTop, pinnedTop, size, view, visibleRows, xOf, yOf } from "../geometry";
 import { projectionOf } from "../records";
-import { pinnedRows, ROW_PADDING, type Row } from "../rows";
+import { heightOf, listedRows, pinnedRows, ROW_PADDING, type Row } from "../rows";
 import { fill, within, type Context } from "./canvas";
 import { paintCounter } from "./counters";
 import { paintRulers, ticks } from "./rulers";
@@ -12,7 +12,14 @@ import { paintStrip } from "./strips";
 function paintRow(context: Context, row: Row): void {
   const { track, lane, role } = row.node;
   const top = yOf(row);
-  if (role === "rank") fill(context, ink.value.raised, 0, top, size.value.width, row.height);
+  fill(
+    context,
+    role === "rank" ? ink.value.raised : ink.value.surface,
+    0,
+    top,
+    size.value.width + 1,
+    row.height,
+  );
   for (const ns of ticks.value.times) fill(context, ink.value.line, xOf(ns), top, 1, row.height, 0.55);
   fill(context, ink.value.line, 0, top + row.height - 1, size.value.width, 1, 0.7);
   row.drawings.forEach((key, at) => {
@@ -25,15 +32,49 @@ function paintRow(context: Context, row: Row): void {
   });
 }
 
-export function paintTracks(context: Context): void {
-  const { width, height } = size.value;
-  fill(context, ink.value.surface, 0, 0, width + 1, height + 1);
-  within(context, listTop.value, height, () => {
-    for (const row of visibleRows.value) paintRow(context, row);
-  });
-  within(context, pinnedTop.value, listTop.value, () => {
-    for (const row of pinnedRows.value) paintRow(context, row);
-    fill(context, ink.value.muted, 0, listTop.value - 1, width, 1);
-  });
-  paintRulers(context);
+/** All that a row's picture depends on, but for where it is. */
+function looksOf(row: Row): unknown[] {
+  return [
+    row,
+    view.value,
+    size.value,
+    ink.value,
+    listTop.value,
+    ...row.drawings.map((key) => trackFeed.drawings.value.get(key)),
+  ];
+}
+
+/** Moves what is on the canvas down. False if that would not land on whole device pixels. */
+function shiftList(context: Context, distance: number): boolean {
+  const { ratio } = size.value;
+  if (!Number.isInteger(distance * ratio)) return false;
+  const { width, height } = context.canvas;
+  if (distance !== 0) context.drawImage(context.canvas, 0, distance, width / ratio, height / ratio);
+  return true;
+}
+
+/** It remembers what it painted, so that scrolling paints only the rows that come into view. */
+export function trackPainter(): (context: Context) => void {
+  let whole = new Map<Row, unknown[]>();
+  let paintedScroll = 0;
+  return (context) => {
+    const { width, height } = size.value;
+    within(context, listTop.value, height + 1, () => {
+      const before = shiftList(context, paintedScroll - listScroll.value) ? whole : undefined;
+      whole = new Map();
+      paintedScroll = listScroll.value;
+      for (const row of visibleRows.value) {
+        const looks = looksOf(row);
+        if (!before?.get(row)?.every((look, at) => look === looks[at])) paintRow(context, row);
+        if (yOf(row) >= listTop.value && yOf(row) + row.height <= height - 1) whole.set(row, looks);
+      }
+      const end = listTop.value + heightOf(listedRows.value) - listScroll.value;
+      if (end < height) fill(context, ink.value.surface, 0, end, width + 1, height + 1 - end);
+    });
+    within(context, pinnedTop.value, listTop.value, () => {
+      for (const row of pinnedRows.value) paintRow(context, row);
+      fill(context, ink.value.muted, 0, listTop.value - 1, width, 1);
+    });
+    paintRulers(context);
+  };
 }
