@@ -75,8 +75,7 @@ Response slice_details(OpenProfile& profile, const Request& request) {
       {{"place", place_of(source, row)},
        {"name", partition.strings[partition.slices.name[row]]},
        {"category", partition.strings[partition.slices.category[row]]},
-       {"process", partition.strings[track.process]},
-       {"trackName", partition.strings[track.name]},
+
        {"ts", std::to_string(start)},
        {"dur", std::to_string(track.clock(partition.slices.ts[row] + partition.slices.dur[row]) - start)},
        {"self", self_time(source, row)},

@@ -12,6 +12,8 @@ SqlPool::SqlPool(const Profile& profile, std::function<const Report&()> report, 
   sqlite3_hard_heap_limit64(limits.memory_bytes);  // for the whole process: SQLite has no other
 }
 
+SqlPool::~SqlPool() { sqlite3_hard_heap_limit64(0); }
+
 SqlPool::Slot& SqlPool::take_slot() {
   const std::scoped_lock lock(mutex_);
   auto slot = std::ranges::find(slots_, false, &Slot::is_lent);

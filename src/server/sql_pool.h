@@ -22,6 +22,8 @@ class SqlPool {
  public:
   SqlPool(const Profile& profile, std::function<const Report&()> report, SqlLimits limits);
 
+  ~SqlPool();
+
   const SqlLimits& limits() const { return limits_; }
 
   // Lends a session to `use`. Throws Error past the limits, and Cancelled once `is_abandoned` says so.

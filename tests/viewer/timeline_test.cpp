@@ -91,9 +91,9 @@ TEST_F(Timelines, ACountersMeanWeighsHowLongEachValueHeld) {
 }
 
 TEST_F(Timelines, ArrowsRunFromAnOperatorThroughItsCallsAndNoFurtherThanItsOwn) {
-  write_trace("t.json",
-              {host_event("cpu_op", "outer", 0, 50), host_event("cpu_op", "inner", 5, 20), launch(10, 1),
-               launch(60, 2), kernel("first", 100, 5, 7, 1), kernel("second", 110, 5, 7, 2)});
+  write_trace("t.json", {host_event("cpu_op", "outer", 0, 50), host_event("cpu_op", "inner", 5, 20),
+                         launch(10, 1), host_event("user_annotation", "range", 55, 20), launch(60, 2),
+                         kernel("first", 100, 5, 7, 1), kernel("second", 110, 5, 7, 2)});
   const Partition partition = load().members[0].partition;
   const auto arrows = [&](Row slice) {
     Rows rows;
@@ -103,14 +103,26 @@ TEST_F(Timelines, ArrowsRunFromAnOperatorThroughItsCallsAndNoFurtherThanItsOwn) 
     return rows;
   };
   EXPECT_THAT(arrows(0), ElementsAre("outer call cudaLaunchKernel", "cudaLaunchKernel launch first"));
-  EXPECT_THAT(arrows(4), ElementsAre("cudaLaunchKernel launch first", "inner call cudaLaunchKernel"));
-  EXPECT_THAT(arrows(5), ElementsAre("cudaLaunchKernel launch second"));
+  EXPECT_THAT(arrows(5), ElementsAre("cudaLaunchKernel launch first", "inner call cudaLaunchKernel"));
+  EXPECT_THAT(arrows(3), ElementsAre("range call cudaLaunchKernel", "cudaLaunchKernel launch second"));
+}
+
+TEST(Arrows, LeadFromAQueuedCallToItsOperatorOnAnotherThread) {
+  Draft draft;
+  for (const Kind kind : {Kind::op, Kind::call, Kind::compute}) {
+    const auto order = static_cast<int64_t>(draft.tracks.size());
+    const uint32_t track = draft.add_track({kind == Kind::compute ? 0 : kHost, "", std::to_string(order)});
+    draft.correlations.push_back({1, draft.add_slice(track, 10 * order, (10 * order) + 5, kind, 0, 0)});
+  }
+  EXPECT_THAT(links_of(build_partition(std::move(draft), KernelRule(), 1), 1).links,
+              ElementsAre(Link{0, 1, "call"}, Link{1, 2, "launch"}));
 }
 
 TEST(NamePatterns, AreTextAWholeNameOrAnExpression) {
   EXPECT_TRUE(NamePattern("Add(").matches("void add(int)"));
   EXPECT_FALSE(NamePattern("a.d").matches("add"));
   EXPECT_TRUE(NamePattern("/^a.d$/").matches("ADD"));
+  EXPECT_TRUE(NamePattern("/^a.d$/i").matches("ADD"));
   EXPECT_FALSE(NamePattern("\"add\"").matches("addmm"));
   EXPECT_TRUE(NamePattern("\"hcom_send\"").matches("hcom_send__1_2_3"));
   EXPECT_THROW(NamePattern("/(/"), Error);

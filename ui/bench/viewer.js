@@ -134,9 +134,24 @@ async function watchMemory(browser) {
   };
 }
 
+/** What any page pays here for changing every pixel of the window. */
+async function fillCanvas() {
+  const canvas = Object.assign(document.createElement("canvas"), { width: innerWidth, height: innerHeight });
+  const context = document.body.appendChild(canvas).getContext("2d");
+  for (let frame = 0; frame < 120; frame++) {
+    context.fillStyle = `hsl(${frame} 50% 50%)`;
+    context.fillRect(0, 0, innerWidth, innerHeight);
+    await new Promise(requestAnimationFrame);
+  }
+}
+
 async function measurePage(url) {
   const browser = await chromium.launch(launchOptions);
   const page = await browser.newPage({ viewport: { width: 1920, height: 1080 } });
+  print(
+    "Baseline, frames that fill a bare canvas: median, p99",
+    await measureFrames(page, () => page.evaluate(fillCanvas)),
+  );
   await page.goto(`${url}#page=timeline`);
   const peakMemory = await watchMemory(browser);
   await timelineIsDrawn(page);

@@ -93,8 +93,7 @@ export interface SliceDetails {
   place: Place;
   name: string;
   category: string;
-  process: string;
-  trackName: string;
+
   ts: string;
   dur: string;
   self: number;

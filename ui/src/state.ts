@@ -5,10 +5,9 @@ import type { Span } from "./api";
 export const PAGES = ["overview", "timeline", "tables", "sql"] as const;
 export type Page = (typeof PAGES)[number];
 
-/** A stretch of time on the rows from `first` to `last`. */
+/** A stretch of time on some tracks, lanes and strips. */
 export interface Area extends Span {
-  first: string;
-  last: string;
+  tracks: string[];
 }
 
 export interface Mark extends Span {

@@ -58,8 +58,11 @@ function readSpan(text: string): Span | undefined {
 
 function readArea(text: string): state.Area | undefined {
   const span = readSpan(text);
-  const [first, last] = text.split("*").slice(2);
-  return span && span.start < span.end && first && last ? { ...span, first, last } : undefined;
+  const tracks = text
+    .split("*")
+    .slice(2)
+    .filter((key) => /^[scda]\d+\.\d+$/.test(key));
+  return span && span.start < span.end ? { ...span, tracks } : undefined;
 }
 
 function writeMark(mark: state.Mark): string {
@@ -93,7 +96,7 @@ const FIELDS: Record<string, Field> = {
     (text) => Math.max(0, readInteger(text) ?? 0),
   ),
   slice: field(state.selectedId, (id) => String(id ?? ""), readInteger),
-  area: field(state.area, (area) => (area ? `${writeSpan(area)}*${area.first}*${area.last}` : ""), readArea),
+  area: field(state.area, (area) => (area ? [writeSpan(area), ...area.tracks].join("*") : ""), readArea),
   marks: listField(state.marks, writeMark, readMark),
   search: textField(state.query),
   tracks: textField(state.trackFilter),

@@ -71,6 +71,7 @@ test("a pinned counter lane stays on top, keeps its spike and tells its value", 
   await expect(viewer.label("Cores")).toContainText("112 lanes");
   await expect(viewer.label("core 0")).toHaveCount(0);
 
+  await expect(viewer.label("watts")).toContainText("0 to 1,000");
   await viewer.label("watts").hover();
   await viewer.label("watts").getByLabel("Pin to the top").click();
   await expect(viewer.labels("Pinned tracks")).toHaveText(["watts"]);
@@ -94,6 +95,21 @@ test("the dark theme repaints the canvas and is remembered", async ({ viewer, pa
   await page.reload();
   expect(await viewer.colour("stream 20", 50_000)).toBe("#161a21");
   expect(await viewer.colour("stream 20", 350_000)).toBe(COLOURS.collective);
+});
+
+test("scrolling in small steps leaves the picture that a fresh painting gives", async ({ viewer, page }) => {
+  await viewer.open(JOB, `${WHOLE}&fold=g0.0c&pin=s0.1`);
+  await page.mouse.move(100, 400);
+  for (const distance of [37, 5, 260, -91]) {
+    await page.mouse.wheel(0, distance);
+    await viewer.time();
+  }
+  expect(viewer.parameter("y")).toBe("211");
+  const picture = () => page.locator("canvas.tracks").evaluate((canvas) => canvas.toDataURL());
+  const scrolled = await picture();
+  await page.reload();
+  await viewer.time();
+  expect((await picture()) === scrolled).toBe(true);
 });
 
 test("of many ranks only those on the screen are in the page", async ({ viewer, page }) => {

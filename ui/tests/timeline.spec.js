@@ -47,6 +47,7 @@ test("a click gives details, arguments and stack; keys step along the track and 
 }) => {
   await viewer.open(JOB, WHOLE);
   await viewer.click("Thread 100", 30_000, 1);
+  await expect(viewer.tooltip).toHaveText("aten::mmoperator · 60.0 µs");
   await expect(title(viewer)).toHaveText("aten::mm");
   await expect(viewer.drawer).toContainText("Duration60.0 µs (60,000 ns)Self time40.0 µsStart20.000 µs");
   await expect(viewer.drawer).toContainText("Input Dims[[8, 16]]");
@@ -108,6 +109,26 @@ test("a drag gives statistics clipped to the range, counters included", async ({
   await expect(viewer.drawer).toHaveCount(0);
 });
 
+test("an area takes the rows that were dragged over, and keeps them when they fold", async ({
+  viewer,
+  page,
+}) => {
+  await viewer.open(JOB, `${WHOLE}&pin=s0.2&y=150&fold=g0.0c`);
+  await viewer.drag(await viewer.point("stream 20", 200_000), await viewer.point("core 0", 900_000));
+  await expect(viewer.drawer.getByRole("tab")).toHaveText(["1 slice", "1 counter"]);
+  await page.getByRole("button", { name: "Fold ranks" }).click();
+  await expect(viewer.drawer.getByRole("tab")).toHaveText(["1 slice", "1 counter"]);
+});
+
+test("a jump lands on its rank though those above it load late", async ({ viewer, page }) => {
+  await page.route("**/api/tracks?source=0", (route) => setTimeout(() => route.continue(), 700));
+  await viewer.open(JOB, "fold=g0.0c");
+  await page.getByRole("button", { name: "gemm_kernel" }).click();
+  await viewer.settle();
+  await expect(page.locator('[data-key="s1.1"]')).toBeInViewport();
+  await expect(page.locator(".corner")).toContainText("Rank 1");
+});
+
 test("a search steps through all ranks in time order, and dims the rest", async ({ viewer, page }) => {
   await viewer.open(JOB, WHOLE);
   await page.keyboard.press("/");
@@ -139,6 +160,8 @@ test("tracks can be hidden, filtered and reordered", async ({ viewer, page }) =>
   await expect(viewer.labels()).toHaveCount(3);
   await page.getByRole("button", { name: "Show 1 hidden" }).click();
   await expect(viewer.labels()).toHaveCount(4);
+  await page.getByRole("button", { name: "Fold ranks" }).click();
+  await expect(viewer.labels()).toHaveText(["Rank 1"]);
 });
 
 test("the address holds the view, marks included", async ({ viewer, page }) => {

@@ -20,12 +20,14 @@ class LinkFinder {
     for (const Flow& flow : own) {
       if (!add(flow)) return;
     }
-    if (slices_.kind[slice] != Kind::op) return;
+    const bool is_operator = slices_.kind[slice] == Kind::op;
+    if (!is_operator && slices_.kind[slice] != Kind::annotation) return;
     const Row track_end = partition_.track_of(slice).end;
     const int64_t end = slices_.ts[slice] + slices_.dur[slice];
     for (const Flow& flow : std::span(own.end(), partition_.flows.end())) {
       if (flow.from >= track_end || slices_.ts[flow.from] >= end) return;
-      if (flow.kind == FlowKind::backward || !is_inside(flow.from, slice)) continue;
+      const bool is_own = is_operator ? is_inside(flow.from, slice) : caller_of(flow.from) == slice;
+      if (flow.kind == FlowKind::backward || !is_own) continue;
       if (!add({slice, flow.from, "call"}) || !add(flow)) return;
     }
   }
@@ -38,11 +40,32 @@ class LinkFinder {
     return inner == outer;
   }
 
+  // The nearest operator around a call. Failing that the nearest annotation, as which Nsight shows operators.
+  Row caller_of(Row call) const {
+    if (slices_.kind[call] != Kind::call && slices_.kind[call] != Kind::queue) return kNoRow;
+    Row annotation = kNoRow;
+    for (Row above = slices_.parent[call]; above != kNoRow; above = slices_.parent[above]) {
+      if (slices_.kind[above] == Kind::op) return above;
+      if (slices_.kind[above] == Kind::annotation && annotation == kNoRow) annotation = above;
+    }
+    return annotation;
+  }
+
   void add_operator_of(Row call) {
-    if (slices_.kind[call] != Kind::call && slices_.kind[call] != Kind::queue) return;
-    Row above = slices_.parent[call];
-    while (above != kNoRow && slices_.kind[above] != Kind::op) above = slices_.parent[above];
-    if (above != kNoRow) add({above, call, "call"});
+    Row caller = dispatcher_of(call);
+    if (caller == kNoRow) caller = caller_of(call);
+    if (caller != kNoRow) add({caller, call, "call"});
+  }
+
+  // With a task queue, a call runs on another thread than its operator, and only their work joins the two.
+  Row dispatcher_of(Row call) const {
+    const auto own = std::ranges::equal_range(partition_.flows, call, {}, &Flow::from);
+    const auto launch = std::ranges::find(own, FlowKind::launch, &Flow::kind);
+    if (launch == own.end()) return kNoRow;
+    const auto dispatch = std::ranges::find_if(partition_.flows, [&](const Flow& flow) {
+      return flow.to == launch->to && flow.kind == FlowKind::dispatch;
+    });
+    return dispatch == partition_.flows.end() ? kNoRow : dispatch->from;
   }
 
   bool add(const Flow& flow) { return add({flow.from, flow.to, name_of(flow.kind)}); }

@@ -10,6 +10,7 @@
 namespace accelscope {
 
 NamePattern::NamePattern(std::string_view typed) {
+  if (typed.starts_with('/') && typed.ends_with("/i")) typed.remove_suffix(1);  // Case is ignored anyway.
   const auto is_between = [&](char mark) {
     return typed.size() > 2 && typed.front() == mark && typed.back() == mark;
   };

@@ -35,7 +35,7 @@ export function NamesPage(): JSX.Element {
   const { key, kinds, nests } =
     TABLES.find((one) => one.key === table.value) ?? (hasDevices ? KERNELS : OPERATORS);
   const [limit, setLimit] = useState(ROWS_AT_FIRST);
-  const sort = tableSort.value;
+  const sort = !nests && tableSort.value.endsWith("self") ? "-total" : tableSort.value;
   const showsFullNames = key === KERNELS.key && kernelNames.value === "full";
   const query = {
     kinds,

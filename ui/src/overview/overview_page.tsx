@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { Overview } from "../api";
 import { count, counted, date, duration, percent } from "../format";
 import { bounds, layout, sourceOf, sources } from "../profile";
-import { page, table } from "../state";
+import { page, table, tableFilter } from "../state";
 import { goToLongestNamed, goToLongestStretch, goToSource } from "../timeline/navigation";
 import { Answered, Notice, PartsLegend, SliceLink, sum, useAnswer } from "../widgets";
 import { Devices } from "./devices";
@@ -29,7 +29,7 @@ function Card(props: {
   );
 }
 
-function Headline(): JSX.Element {
+function Headline({ problems }: { problems: number }): JSX.Element {
   const all = sources.value;
   const lanes = sum(all.map((source) => source.lanes));
   const facts = [
@@ -47,12 +47,27 @@ function Headline(): JSX.Element {
       {facts.filter(Boolean).map((fact) => (
         <span key={fact}>{fact}</span>
       ))}
+      {problems > 0 && (
+        <span>
+          <button
+            class="link error"
+            onClick={() => document.querySelector(".problems")?.scrollIntoView({ block: "center" })}
+          >
+            {counted(problems, "problem")} with the input
+          </button>
+        </span>
+      )}
     </p>
   );
 }
 
 function Findings({ findings }: Overview): JSX.Element {
-  if (findings.length === 0) return <Notice>None. Exposed communication is what is looked for.</Notice>;
+  if (findings.length === 0)
+    return (
+      <Notice>
+        No device loses a tenth of its time to exposed communication, the one cause that is checked.
+      </Notice>
+    );
   return (
     <ul class="findings">
       {findings.map(({ kind, source, device, cost, message, advice }) => {
@@ -88,7 +103,7 @@ function Kernels({ kernels, kernelTotal }: Overview): JSX.Element {
     <table class="data">
       <thead>
         <tr>
-          <th class="name">Name</th>
+          <th class="name">Name, with template variants pooled</th>
           <th>Count</th>
           <th>Total</th>
           <th class="share">Share</th>
@@ -160,6 +175,7 @@ export function OverviewPage(): JSX.Element {
       class="link"
       onClick={() => {
         table.value = key;
+        tableFilter.value = "";
         page.value = "tables";
       }}
     >
@@ -168,7 +184,7 @@ export function OverviewPage(): JSX.Element {
   );
   return (
     <main class="overview">
-      <Headline />
+      <Headline problems={asked.answer?.problems.length ?? 0} />
       <Answered asked={asked} waiting="Adding up the devices' time">
         {(overview) => (
           <div class="cards">
@@ -182,7 +198,10 @@ export function OverviewPage(): JSX.Element {
                 <Devices {...overview} />
               ) : (
                 <Notice>
-                  No device work was recorded. See the host's {tableLink("operators", "operators")} or{" "}
+                  No device work was recorded. See{" "}
+                  {sources.value.some((source) => source.slices > 0) && (
+                    <>the host's {tableLink("operators", "operators")} or </>
+                  )}
                   <button class="link" onClick={() => (page.value = "timeline")}>
                     the timeline
                   </button>

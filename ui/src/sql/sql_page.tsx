@@ -44,8 +44,13 @@ function runText(text: string): void {
 
 function Rows({ columns, rows }: SqlResult): JSX.Element {
   const [limit, setLimit] = useState(300);
-  const cell = (text: string | null, isSliceId: boolean): JSX.Element | string => {
+  const cell = (
+    text: string | null,
+    { isSliceId, isNumeric }: SqlResult["columns"][number],
+  ): JSX.Element | string => {
     if (text === null) return <span class="muted">NULL</span>;
+    // The last digits of a real number are noise; its tooltip and the CSV keep them.
+    if (isNumeric && /\.\d{10,}$/.test(text)) return String(Number(Number(text).toPrecision(12)));
     if (!isSliceId || !/^\d+$/.test(text)) return text;
     return (
       <button
@@ -75,12 +80,8 @@ function Rows({ columns, rows }: SqlResult): JSX.Element {
           {rows.slice(0, limit).map((row, number) => (
             <tr key={number}>
               {columns.map((column, at) => (
-                <td
-                  key={at}
-                  class={column.isNumeric ? "" : "text"}
-                  title={column.isNumeric ? undefined : (row[at] ?? undefined)}
-                >
-                  {cell(row[at] ?? null, column.isSliceId)}
+                <td key={at} class={column.isNumeric ? "" : "text"} title={row[at] ?? undefined}>
+                  {cell(row[at] ?? null, column)}
                 </td>
               ))}
             </tr>

@@ -6,23 +6,13 @@ import { count, counted, duration, percent, quantity, time } from "../format";
 import { NameTable } from "../names/name_table";
 import { numberIn, rankTitle, sourceIdIn } from "../profile";
 import type { Area } from "../state";
-import { Answered, Notice, PartsBar, Tabs, useAnswer } from "../widgets";
+import { Answered, Notice, PartsBar, sum, Tabs, useAnswer } from "../widgets";
 import { Drawer } from "./drawer";
 import { goToSlice } from "./navigation";
-import { rowsBetween } from "./rows";
+
 import { findNode, pathOf } from "./tree";
 
 const FIGURES: Figure[] = ["count", "total", "self", "mean", "min", "max"];
-
-/** A folded group stands for its tracks. */
-function keysIn({ first, last }: Area): string[] {
-  const keys = rowsBetween(first, last).flatMap(({ node, drawings, isOpen }) =>
-    node.role === "group" && !isOpen
-      ? node.children.filter((child) => child.track ?? child.lane).map((child) => child.key)
-      : drawings,
-  );
-  return [...new Set(keys)];
-}
 
 function Slices({ names, nameCount }: RangeStatistics): JSX.Element {
   const [sort, setSort] = useState("-total");
@@ -56,7 +46,7 @@ function Devices({ devices, length }: RangeStatistics & { length: number }): JSX
         <tr>
           <th class="text">Device</th>
           <th class="name" />
-          {PART_NAMES.map((name) => (
+          {[...PART_NAMES, "Outside its span"].map((name) => (
             <th key={name}>{name}</th>
           ))}
         </tr>
@@ -68,9 +58,11 @@ function Devices({ devices, length }: RangeStatistics & { length: number }): JSX
               {rankTitle(sourceIdIn(key))} › Device {numberIn(key)}
             </td>
             <td class="name">
-              <PartsBar parts={parts} />
+              <div style={{ width: percent(sum(parts), length) }}>
+                <PartsBar parts={parts} />
+              </div>
             </td>
-            {parts.map((ns, part) => (
+            {[...parts, length - sum(parts)].map((ns, part) => (
               <td key={part}>
                 {duration(ns)} <span class="muted">{percent(ns, length)}</span>
               </td>
@@ -117,7 +109,7 @@ function Counters({ lanes }: RangeStatistics): JSX.Element {
 
 export function AreaDrawer({ area }: { area: Area }): JSX.Element {
   const { start, end } = area;
-  const asked = useAnswer("range", { start, end }, keysIn(area).join(","));
+  const asked = useAnswer("range", { start, end }, area.tracks.join(","));
   const [chosen, setChosen] = useState("");
   const sizes: [string, number][] = [
     ["slice", asked.answer?.slices ?? 0],
@@ -131,7 +123,10 @@ export function AreaDrawer({ area }: { area: Area }): JSX.Element {
   const heading = (
     <>
       <h2>{duration(end - start)}</h2>
-      <span class="muted">from {time(start, (end - start) / 1000)}; slices are clipped to it</span>
+      <span class="muted">
+        from {time(start, (end - start) / 1000)} on {counted(area.tracks.length, "track")}; slices are clipped
+        to it
+      </span>
       {tab && <Tabs tabs={tabs} current={tab} onChoose={setChosen} />}
     </>
   );

@@ -41,8 +41,7 @@ function areaFromSlice(): void {
       area: {
         start: place.start,
         end: Math.max(place.end, place.start + 1),
-        first: place.track,
-        last: place.track,
+        tracks: [place.track],
       },
     });
 }

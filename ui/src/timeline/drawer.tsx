@@ -1,12 +1,12 @@
 import { signal } from "@preact/signals";
-import type { ComponentChildren, JSX } from "preact";
+import type { ComponentChildren, JSX, TargetedPointerEvent } from "preact";
 import { IconButton } from "../widgets";
 import { clamp } from "./geometry";
 import { select } from "./selection";
 
 const height = signal(Math.min(300, Math.round(innerHeight * 0.3)));
 
-function resize(event: JSX.TargetedPointerEvent<HTMLElement>): void {
+function resize(event: TargetedPointerEvent<HTMLElement>): void {
   if (event.currentTarget.hasPointerCapture(event.pointerId))
     height.value = clamp(innerHeight - event.clientY, 80, innerHeight - 240);
 }

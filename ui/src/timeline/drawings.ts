@@ -7,6 +7,7 @@ import { area, pinned } from "../state";
 import { extent, leadingSource, listedRowsNear, size, view } from "./geometry";
 import { pinnedRows, summaryKeys } from "./rows";
 import { activePattern } from "./search";
+import { details } from "./selection";
 
 export interface Buckets {
   start: number;
@@ -123,7 +124,7 @@ class Feed {
   }
 }
 
-const rowsNearby = computed(() => [...pinnedRows.value, ...listedRowsNear(size.value.height / 2)]);
+export const rowsNearby = computed(() => [...pinnedRows.value, ...listedRowsNear(size.value.height / 2)]);
 
 export const trackFeed = new Feed(() => ({
   keys: rowsNearby.value.flatMap((row) => row.drawings),
@@ -155,8 +156,13 @@ export function keepDrawingsFresh(): () => void {
     trackFeed.update();
     minimapFeed.update();
     const waiting = rowsNearby.value.filter((row) => row.node.role === "loading").map((row) => row.node.key);
-    const areaEnds = area.value ? [area.value.first, area.value.last] : [];
-    for (const source of [...waiting, ...pinned.value, ...areaEnds].map(sourceIdIn)) {
+    const lanesInArea = area.value?.tracks.filter((key) => key.startsWith("c")) ?? [];
+    for (const source of [
+      ...waiting,
+      ...pinned.value,
+      ...(details.value ? [details.value.place.track] : []),
+      ...lanesInArea,
+    ].map(sourceIdIn)) {
       if (sourceOf(source)) void tracksBySource.load(source);
     }
     if (leadingSource.value?.steps && minimapFeed.stale.value.length === 0)

@@ -2,7 +2,7 @@
 import { computed, signal } from "@preact/signals";
 import type { Place, Span } from "../api";
 import { bounds, sources } from "../profile";
-import { scroll, zoom } from "../state";
+import { scroll, selectedId, zoom } from "../state";
 import { heightOf, levelHeight, listedRows, pinnedRows, ROW_PADDING, rowFor, type Row } from "./rows";
 
 export const MINIMAP_HEIGHT = 30;
@@ -123,8 +123,15 @@ export function boxOf({ track, level }: Pick<Place, "track" | "level">): Box | u
   return { row, y: y + level * levelHeight(row), height: levelHeight(row) };
 }
 
-/** The rank that the minimap and the step ruler are about: the one at the top of the list. */
+/** The rank that was last gone to. */
+export const visitedSource = signal<number | undefined>(undefined);
+
+/** The rank that the minimap and the step ruler are about: the visited one while it is in sight, else the top one. */
 export const leadingSource = computed(() => {
+  const wanted =
+    selectedId.value === undefined ? visitedSource.value : Math.floor(selectedId.value / 2 ** 32);
+  const visited = visibleRows.value.find((one) => one.node.source.id === wanted);
+  if (visited) return visited.node.source;
   const row =
     visibleRows.value.find((one) => yOf(one) + one.height > listTop.value + 12) ?? pinnedRows.value[0];
   return row?.node.source ?? sources.value[0];

@@ -29,6 +29,7 @@ function Keys({ keys }: { keys: string[] }): JSX.Element {
 export function Help(): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
   const [typed, setTyped] = useState("");
+  const [current, setCurrent] = useState(-1);
   useLayoutEffect(() => {
     dialog.current?.showModal();
   }, []);
@@ -59,9 +60,12 @@ export function Help(): JSX.Element {
           value={typed}
           onInput={(event) => {
             setTyped(event.currentTarget.value);
+            setCurrent(0);
           }}
           onKeyDown={(event) => {
-            if (event.key === "Enter" && typed) run(commands[0]);
+            const step = event.key === "ArrowDown" ? 1 : event.key === "ArrowUp" ? -1 : 0;
+            if (step !== 0) setCurrent(Math.max(0, Math.min(commands.length - 1, current + step)));
+            if (event.key === "Enter" && commands[current]) run(commands[current]);
           }}
         />
         <IconButton icon="close" label="Close" onClick={close} />
@@ -75,8 +79,8 @@ export function Help(): JSX.Element {
             </div>
           </li>
         ))}
-        {commands.map((command) => (
-          <li key={command.title}>
+        {commands.map((command, at) => (
+          <li key={command.title} aria-current={at === current}>
             <button
               class="plain"
               onClick={() => {

@@ -57,7 +57,7 @@ function isTyping({ target }: KeyboardEvent): boolean {
 
 export function listenToKeys(): void {
   addEventListener("keydown", (event) => {
-    if (isTyping(event) || isHelpOpen.value) return;
+    if (isHelpOpen.value || (isTyping(event) && !/^Ctrl\+.*P$/.test(spell(event)))) return;
     const isOnTimeline = page.value === "timeline";
     if (isOnTimeline && MOVES[event.code] && !event.ctrlKey && !event.metaKey && !event.altKey) {
       if (!held.has(event.code)) hold(event.code);

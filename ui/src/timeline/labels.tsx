@@ -1,6 +1,6 @@
 // The column of track names.
 import { signal } from "@preact/signals";
-import type { JSX } from "preact";
+import type { JSX, TargetedDragEvent } from "preact";
 import { counted } from "../format";
 import { layout, rankTitle, sources } from "../profile";
 import { hidden, moves, pinned, type Move } from "../state";
@@ -15,6 +15,7 @@ import {
   visibleRows,
   yOf,
 } from "./geometry";
+import { describeScale } from "./paint/counters";
 import { ticks } from "./paint/rulers";
 import { moved, pinnedRows, setOpen, toggleIn, type Row } from "./rows";
 import { pathOf } from "./tree";
@@ -22,7 +23,7 @@ import { pathOf } from "./tree";
 const dragged = signal<Row | undefined>(undefined);
 const pendingMove = signal<Move | undefined>(undefined);
 
-function dragOver(row: Row, event: JSX.TargetedDragEvent<HTMLElement>): void {
+function dragOver(row: Row, event: TargetedDragEvent<HTMLElement>): void {
   const from = dragged.value;
   const isSibling = from?.isPinned === row.isPinned && (row.isPinned || from.node.parent === row.node.parent);
   pendingMove.value =
@@ -40,7 +41,8 @@ function drop(row: Row, event: DragEvent): void {
   dragged.value = pendingMove.value = undefined;
 }
 
-function Label({ row }: { row: Row }): JSX.Element {
+/** `hiddenHeight` is how much of it is scrolled away; the name stays in sight. */
+function Label({ row, hiddenHeight }: { row: Row; hiddenHeight: number }): JSX.Element {
   const { node, isOpen, isPinned } = row;
   const folds = node.track ? node.track.levels > 1 : node.children.length > 0 && !isPinned;
   const canPin = node.role !== "group" && node.role !== "loading";
@@ -79,7 +81,7 @@ function Label({ row }: { row: Row }): JSX.Element {
       }}
       onDragEnd={() => (dragged.value = pendingMove.value = undefined)}
     >
-      <div class="line">
+      <div class="line" style={{ marginTop: node.track ? Math.min(hiddenHeight, row.height - 24) : 0 }}>
         {folds ? (
           <button
             class="plain caption"
@@ -116,6 +118,7 @@ function Label({ row }: { row: Row }): JSX.Element {
           )}
         </span>
       </div>
+      {node.lane && <div class="scale">{describeScale(node.lane)}</div>}
     </div>
   );
 }
@@ -147,7 +150,7 @@ export function Labels(): JSX.Element {
   const list = (rows: Row[], top: number): JSX.Element => (
     <div style={{ translate: `0 ${String(rows[0] ? yOf(rows[0]) - rows[0].top - top : 0)}px` }}>
       {rows.map((row) => (
-        <Label key={row.node.key} row={row} />
+        <Label key={row.node.key} row={row} hiddenHeight={Math.max(0, top - yOf(row))} />
       ))}
     </div>
   );

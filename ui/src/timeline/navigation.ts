@@ -2,7 +2,7 @@
 import { batch } from "@preact/signals";
 import { ask, type Place, type Query, type Span } from "../api";
 import { report, sourceIdIn, tracksBySource } from "../profile";
-import { hidden, page, pinned, query, scroll, trackFilter } from "../state";
+import { hidden, page, pinned, query, scroll } from "../state";
 import {
   boxOf,
   fit,
@@ -13,10 +13,12 @@ import {
   setView,
   size,
   view,
+  visitedSource,
   yOf,
   type Box,
 } from "./geometry";
-import { passesFilter, rowFor, setOpen } from "./rows";
+import { rowsNearby } from "./drawings";
+import { passesFilter, rowFor, setFilter, setOpen } from "./rows";
 import { findMatch } from "./search";
 import { isDrawerOpen, pickedLink, select, settledDetails, type Direction } from "./selection";
 import { ancestors, descendants, deviceKey, findNode, rankKey } from "./tree";
@@ -33,16 +35,29 @@ async function layoutSettles(): Promise<void> {
   await new Promise(requestAnimationFrame);
 }
 
+/** Ranks near the screen load and grow, which pushes the target away. So it is aimed at until they have. */
+async function keepAiming(aim: () => void): Promise<void> {
+  const MOST_ROUNDS = 8;
+  for (let round = 0; round < MOST_ROUNDS; round++) {
+    await layoutSettles();
+    aim();
+    const loading = rowsNearby.value.filter((row) => row.node.role === "loading");
+    if (loading.length === 0) return;
+    await Promise.all(loading.map((row) => tracksBySource.load(row.node.source.id)));
+  }
+}
+
 /** Unfolds, unhides and unfilters whatever keeps the row from being listed. */
 async function uncover(key: string): Promise<void> {
+  visitedSource.value = sourceIdIn(key);
   await tracksBySource.load(sourceIdIn(key));
   const node = findNode(key);
   if (!node || pinned.value.includes(key)) return;
   batch(() => {
     const path = [...ancestors(node), node];
+    if (!passesFilter(node)) setFilter("");
     setOpen(node.track ? ancestors(node) : path, true);
     hidden.value = hidden.value.filter((one) => !path.some((step) => step.key === one));
-    if (!passesFilter(node)) trackFilter.value = "";
   });
 }
 
@@ -80,7 +95,9 @@ async function showSlice(id: number | null | undefined, how: "stay" | "pan" | "z
   await uncover(slice.place.track);
   await layoutSettles();
   if (how !== "stay" && !slice.isOutlier) bringIntoView(slice.place, how);
-  scrollIntoView(boxOf(slice.place));
+  await keepAiming(() => {
+    scrollIntoView(boxOf(slice.place));
+  });
 }
 
 export function goToSlice(id: number, how: "pan" | "zoom" = "zoom"): void {
@@ -134,16 +151,19 @@ export function scrollToSelection(): void {
   });
 }
 
+/** A search left over would dim what is being shown. */
 async function showRow(key: string): Promise<void> {
   page.value = "timeline";
+  query.value = "";
   await uncover(key);
-  await layoutSettles();
-  const row = rowFor(key);
-  const rank = rowFor(rankKey(sourceIdIn(key)));
-  if (!row || !rank || row.isPinned) return;
-  // With its rank's name above it, if both fit.
-  const ROOM_BELOW = 150;
-  scroll.value = Math.max(rank.top, row.top + ROOM_BELOW - (size.value.height - listTop.value));
+  await keepAiming(() => {
+    const row = rowFor(key);
+    const rank = rowFor(rankKey(sourceIdIn(key)));
+    if (!row || !rank || row.isPinned) return;
+    // With its rank's name above it, if both fit.
+    const ROOM_BELOW = 150;
+    scroll.value = Math.max(rank.top, row.top + ROOM_BELOW - (size.value.height - listTop.value));
+  });
 }
 
 export function goToSource(source: number, span?: Span, device?: number): void {
@@ -161,10 +181,9 @@ export function goToLongestStretch(source: number, device: number, part: number)
     const first = deviceKey(source, device);
     await uncover(first);
     const node = findNode(first);
-    const last =
-      (node && [...descendants(node)].findLast((one) => one.track && rowFor(one.key)?.node === one)?.key) ??
-      first;
-    select(span.end > span.start ? { area: { ...span, first, last } } : {});
+    const streams = node ? [...descendants(node)].filter((one) => one.track) : [];
+    const tracks = [first, ...streams.map((one) => one.key)];
+    select(span.end > span.start ? { area: { ...span, tracks } } : {});
     isDrawerOpen.value = true;
     await showRow(first);
     if (span.end > span.start) fit(span, 0.4);

@@ -23,7 +23,7 @@ import {
 } from "./geometry";
 import { isDragging, pointer, targetAt, type Position } from "./hover";
 import { centre, selectPiece } from "./navigation";
-import { isOpen, pinnedRows, setOpen } from "./rows";
+import { allRows, isOpen, listedRows, pinnedRows, setOpen, tracksIn, type Row } from "./rows";
 import { addMark, isDrawerOpen, select } from "./selection";
 
 /** An area that is still being dragged out. It is not asked about until it is let go. */
@@ -58,25 +58,31 @@ function dragView(from: Position): Drag {
   };
 }
 
-function dragEdge(fixed: number, rowsAt: (y: number) => Pick<Area, "first" | "last">): Drag {
+function dragEdge(fixed: number, tracksAt: (y: number) => string[]): Drag {
   return (to) => {
     const moving = Math.round(timeAt(clamp(to.x, 0, size.value.width)));
     const start = Math.min(fixed, moving);
-    draftArea.value = { ...rowsAt(to.y), start, end: Math.max(fixed, moving, start + 1) };
+    draftArea.value = { tracks: tracksAt(to.y), start, end: Math.max(fixed, moving, start + 1) };
   };
 }
 
-/** From a ruler it takes every row on the screen. */
-function dragArea(from: Position): Drag | undefined {
-  const shown = [...pinnedRows.value, ...visibleRows.value];
-  const [top, bottom] = [shown[0], shown.at(-1)];
-  if (!top || !bottom) return undefined;
-  const keyAt = (y: number): string =>
-    (rowAt(clamp(y, pinnedTop.value, size.value.height - 1)) ?? bottom).node.key;
-  const first = keyAt(from.y);
-  return dragEdge(Math.round(timeAt(from.x)), (y) =>
-    from.y < pinnedTop.value ? { first: top.node.key, last: bottom.node.key } : { first, last: keyAt(y) },
-  );
+/** From a ruler it takes every row. From the pinned rows it skips those that are scrolled away. */
+function dragArea(from: Position): Drag {
+  const indexAt = (y: number, rows: Row[]): number => {
+    const row = rowAt(clamp(y, pinnedTop.value, size.value.height - 1));
+    return row ? rows.indexOf(row) : rows.length;
+  };
+  const origin = rowAt(from.y);
+  return dragEdge(Math.round(timeAt(from.x)), (y) => {
+    const rows =
+      origin?.isPinned || y < listTop.value ? [...pinnedRows.value, ...visibleRows.value] : listedRows.value;
+    const ends = [origin ? rows.indexOf(origin) : rows.length, indexAt(y, rows)];
+    const taken =
+      from.y < pinnedTop.value
+        ? allRows.value
+        : rows.slice(Math.max(0, Math.min(...ends)), Math.max(...ends) + 1);
+    return [...new Set(taken.flatMap(tracksIn))];
+  });
 }
 
 /** The time of the area's other edge, if the pointer is on one. */
@@ -90,11 +96,11 @@ export function oppositeEdge({ x, y }: Position): number | undefined {
       : undefined;
 }
 
-function chooseDrag(from: Position, event: PointerEvent): Drag | undefined {
+function chooseDrag(from: Position, event: PointerEvent): Drag {
   if (from.y < MINIMAP_HEIGHT) return dragMinimap(from);
   if (event.shiftKey || event.button === 1) return dragView(from);
   const [fixed, now] = [oppositeEdge(from), area.value];
-  return fixed !== undefined && now ? dragEdge(fixed, () => now) : dragArea(from);
+  return fixed !== undefined && now ? dragEdge(fixed, () => now.tracks) : dragArea(from);
 }
 
 function click(at: Position): void {
@@ -124,7 +130,7 @@ export function listenToPointer(canvas: HTMLCanvasElement, until: AbortSignal): 
   ): void => {
     canvas.addEventListener(type, listener, { signal: until, passive: false });
   };
-  let press: { from: Position; drag?: Drag } | undefined;
+  let press: { from: Position; drag: Drag } | undefined;
   const release = (): void => {
     press = draftArea.value = undefined;
     isDragging.value = false;
@@ -138,7 +144,7 @@ export function listenToPointer(canvas: HTMLCanvasElement, until: AbortSignal): 
   on("pointermove", (event) => {
     const at = (pointer.value = positionOf(event));
     if (press && Math.hypot(at.x - press.from.x, at.y - press.from.y) > 3) isDragging.value = true;
-    if (isDragging.value) press?.drag?.(at);
+    if (isDragging.value) press?.drag(at);
   });
   on("pointerup", (event) => {
     if (draftArea.value) {

@@ -42,17 +42,28 @@ function rowOf(node: TrackNode, top: number, indent: number, isOpen: boolean, is
 
 const toggledKeys = computed(() => new Set(toggled.value));
 
+/** While a filter is set every group starts open, and what is folded then is remembered apart. */
+function foldingOf(node: TrackNode): { key: string; startsOpen: boolean } {
+  return filter.value.words.length > 0 && !node.track ? { key: `${node.key}f`, startsOpen: true } : node;
+}
+
 export function isOpen(node: TrackNode): boolean {
-  return node.startsOpen !== toggledKeys.value.has(node.key);
+  const { key, startsOpen } = foldingOf(node);
+  return startsOpen !== toggledKeys.value.has(key);
 }
 
 export function setOpen(nodes: TrackNode[], open: boolean): void {
   const keys = new Set(toggled.value);
-  for (const node of nodes) {
-    if (open === node.startsOpen) keys.delete(node.key);
-    else keys.add(node.key);
+  for (const { key, startsOpen } of nodes.map(foldingOf)) {
+    if (open === startsOpen) keys.delete(key);
+    else keys.add(key);
   }
   toggled.value = [...keys];
+}
+
+export function setFilter(text: string): void {
+  trackFilter.value = text;
+  toggled.value = toggled.value.filter((key) => !key.endsWith("f"));
 }
 
 export function toggleIn(list: Signal<string[]>, key: string): void {
@@ -99,7 +110,7 @@ export const listedRows = computed(() => {
     for (const node of moves.value.reduce((order, move) => moved(order, (one) => one.key, move), nodes)) {
       const isLifted = pinnedKeys.has(node.key) && node.children.length === 0;
       if (hiddenKeys.has(node.key) || isLifted || !passesFilter(node)) continue;
-      const open = isOpen(node) || (filter.value.words.length > 0 && !node.track);
+      const open = isOpen(node);
       const row = rowOf(node, top, indent, open, false);
       rows.push(row);
       top += row.height;
@@ -134,9 +145,8 @@ export function rowFor(key: string): Row | undefined {
   return undefined;
 }
 
-export function rowsBetween(first: string, last: string): Row[] {
-  const ends = [first, last]
-    .map((key) => allRows.value.findIndex((row) => row.node.key === key))
-    .filter((at) => at >= 0);
-  return allRows.value.slice(Math.min(...ends), Math.max(...ends) + 1);
+/** What an area over the row takes. A folded group stands for its tracks. */
+export function tracksIn({ node, drawings, isOpen }: Row): string[] {
+  if (node.role !== "group" || isOpen) return drawings;
+  return node.children.filter((child) => child.track ?? child.lane).map((child) => child.key);
 }

@@ -50,7 +50,7 @@ export const selectedSpan = computed<Span | undefined>(
 export function addMark({ start, end }: Span, label: string, isTemporary: boolean): void {
   const mark: Mark = { start: Math.round(start), end: Math.round(end), label, isTemporary };
   const isReplaced = (old: Mark): boolean =>
-    old.isTemporary && (isTemporary || (old.start === mark.start && old.end === mark.end));
+    isTemporary ? old.isTemporary : old.start === mark.start && old.end === mark.end;
   marks.value = [...marks.value.filter((old) => !isReplaced(old)), mark];
 }
 

@@ -2,12 +2,13 @@ import type { JSX } from "preact";
 import type { Link, SliceDetails } from "../api";
 import { colourOf } from "../colours";
 import { count, date, duration, time } from "../format";
-import { rankTitle, sourceIdIn } from "../profile";
+
 import { query } from "../state";
 import { SliceLink } from "../widgets";
 import { Drawer } from "./drawer";
 import { goToSlice } from "./navigation";
 import { pickedLink } from "./selection";
+import { findNode, pathOf } from "./tree";
 
 function Pairs({ pairs }: { pairs: [string, string][] }): JSX.Element {
   return (
@@ -24,6 +25,7 @@ function Pairs({ pairs }: { pairs: [string, string][] }): JSX.Element {
 
 function factsOf(slice: SliceDetails): [string, string][] {
   const { place } = slice;
+  const node = findNode(place.track);
   const facts: [string, string][] = [
     [
       "Duration",
@@ -34,10 +36,7 @@ function factsOf(slice: SliceDetails): [string, string][] {
       "Start",
       slice.isOutlier ? "More than 30 days from the rest, so it is not on the timeline" : time(place.start),
     ],
-    [
-      "Track",
-      [rankTitle(sourceIdIn(place.track)), slice.process, slice.trackName].filter(Boolean).join(" › "),
-    ],
+    ["Track", node ? pathOf(node) : ""],
     ["Category", slice.category],
     ["Date", date(slice.ts)],
     ["ts", slice.ts],
@@ -54,7 +53,7 @@ function Links({ slice }: { slice: SliceDetails }): JSX.Element {
       slice.links.some((next) => next.from.id === link.to.id && next.to.id === slice.place.id);
     const other = isCause ? link.from : link.to;
     const key = link === pickedLink("back") ? "[" : link === pickedLink("forward") ? "]" : "";
-    const delay = link.to.start - link.from.start;
+    const delay = other.start - slice.place.start;
     return (
       <li key={`${String(link.from.id)} ${String(link.to.id)} ${link.kind}`}>
         <span class="muted">{isCause ? "←" : "→"}</span>
@@ -64,8 +63,11 @@ function Links({ slice }: { slice: SliceDetails }): JSX.Element {
             goToSlice(other.id, "pan");
           }}
         />
-        <span class="muted" title="From the start of the cause to the start of the effect">
-          {link.kind}, {duration(delay)}
+        <span
+          class="muted"
+          title="Between its start and the selected slice's. The host's clock and the device's can differ."
+        >
+          {duration(Math.abs(delay))} {delay < 0 ? "earlier" : "later"} ({link.kind})
         </span>
         {key && <kbd title="The key that follows it">{key}</kbd>}
       </li>

@@ -1,6 +1,6 @@
 // The scrolling part of the timeline. Only the scroll bar is the browser's: all else stays put and is repainted.
 import { effect } from "@preact/signals";
-import type { JSX } from "preact";
+import type { JSX, TargetedEvent } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { scroll, trackFilter } from "../state";
 import { ink } from "../theme";
@@ -97,7 +97,7 @@ export function Stage(): JSX.Element {
     // The browser may be further on than its last event said, and must not be pulled back.
     if (scroller.current && top !== written.current) scroller.current.scrollTop = written.current = top;
   }, [top, overflow]);
-  const onScroll = ({ currentTarget: { scrollTop } }: JSX.TargetedEvent<HTMLElement>): void => {
+  const onScroll = ({ currentTarget: { scrollTop } }: TargetedEvent<HTMLElement>): void => {
     if (Math.abs(scrollTop - written.current) >= 1) scroll.value = written.current = Math.round(scrollTop);
   };
   return (

@@ -1,4 +1,4 @@
-import type { JSX } from "preact";
+import type { JSX, InputHTMLAttributes } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { count, counted } from "../format";
 import { sources } from "../profile";
@@ -6,7 +6,7 @@ import { hidden, query, scroll, selectedId, trackFilter, zoom } from "../state";
 import { IconButton, PartsLegend } from "../widgets";
 import { fieldToFocus } from "./commands";
 import { goToMatch } from "./navigation";
-import { isOpen, setOpen } from "./rows";
+import { isOpen, setFilter, setOpen } from "./rows";
 import { searchResult } from "./search";
 import { ranks } from "./tree";
 
@@ -18,7 +18,7 @@ function Field({
 }: {
   name: typeof fieldToFocus.value;
   onEnter?: (event: KeyboardEvent) => void;
-} & JSX.InputHTMLAttributes<HTMLInputElement>): JSX.Element {
+} & InputHTMLAttributes): JSX.Element {
   const input = useRef<HTMLInputElement>(null);
   const isWanted = fieldToFocus.value === name;
   useLayoutEffect(() => {
@@ -81,7 +81,7 @@ export function Toolbar(): JSX.Element {
         placeholder="Filter tracks"
         value={trackFilter.value}
         onInput={(event) => {
-          trackFilter.value = event.currentTarget.value;
+          setFilter(event.currentTarget.value);
           scroll.value = 0;
         }}
       />

@@ -5,11 +5,16 @@ import type { Drawing } from "../drawings";
 import { clamp, size, xOf, yOf } from "../geometry";
 import { pointsOf, projectionOf } from "../records";
 import { ROW_PADDING, type Row } from "../rows";
-import { badge, snap, type Context } from "./canvas";
+import { snap, type Context } from "./canvas";
 
 /** The same at every zoom, and it holds zero, so that heights can be compared. */
 function scaleOf(lane: Lane): [low: number, high: number] {
   return [Math.min(0, lane.min), Math.max(0, lane.max)];
+}
+
+export function describeScale(lane: Lane): string {
+  const [low, high] = scaleOf(lane);
+  return `${low < 0 ? quantity(low, lane.unit) : "0"} to ${quantity(high, lane.unit)}`;
 }
 
 export function yOfValue(row: Row, value: number): number {
@@ -19,7 +24,7 @@ export function yOfValue(row: Row, value: number): number {
   return yOf(row) + row.height - ROW_PADDING - share * (row.height - 2 * ROW_PADDING);
 }
 
-export function paintCounter(context: Context, row: Row, lane: Lane, drawing: Drawing): void {
+export function paintCounter(context: Context, row: Row, drawing: Drawing): void {
   const { origin, scale } = projectionOf(drawing);
   const onScreen = (x: number): number => snap(clamp(x, -2, size.value.width + 2));
   const points = pointsOf(drawing);
@@ -44,15 +49,4 @@ export function paintCounter(context: Context, row: Row, lane: Lane, drawing: Dr
   context.fill(area);
   context.globalAlpha = 1;
   context.fill(line);
-
-  const [low, high] = scaleOf(lane);
-  badge(
-    context,
-    `${low < 0 ? quantity(low, lane.unit) : "0"} to ${quantity(high, lane.unit)}`,
-    2,
-    yOf(row) + 10,
-    ink.value.muted,
-    ink.value.surface,
-    0.75,
-  );
 }

@@ -11,13 +11,14 @@ import {
   pinnedTop,
   RULER_BOTTOM,
   size,
+  visibleRows,
   xOf,
   yOf,
   type Box,
 } from "../geometry";
 import { hovered, pointer } from "../hover";
 import { draftArea } from "../pointer";
-import { rowsBetween, type Row } from "../rows";
+import { pinnedRows, tracksIn, type Row } from "../rows";
 import { details, pickedLink } from "../selection";
 import { badge, cropped, fill, snap, within, type Context } from "./canvas";
 import { yOfValue } from "./counters";
@@ -105,8 +106,10 @@ function paintArea(context: Context): void {
   const shown = draftArea.value ?? area.value;
   if (!shown) return;
   const [left, right] = [nearScreen(xOf(shown.start)), nearScreen(xOf(shown.end))];
-  for (const row of rowsBetween(shown.first, shown.last)) {
-    if (yOf(row) > size.value.height || yOf(row) + row.height < 0) continue;
+  const taken = new Set(shown.tracks);
+  for (const row of [...pinnedRows.value, ...visibleRows.value]) {
+    const own = tracksIn(row);
+    if (!own.some((key) => taken.has(key))) continue;
     withinRow(context, row, () => {
       fill(context, ink.value.accent, left, yOf(row), right - left, row.height, 0.18);
     });

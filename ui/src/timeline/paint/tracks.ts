@@ -27,7 +27,7 @@ function paintRow(context: Context, row: Row): void {
     const share = (row.height - 2 * ROW_PADDING) / row.drawings.length;
     if (!drawing) return;
     if (track) paintSlices(context, row, drawing);
-    else if (lane) paintCounter(context, row, lane, drawing);
+    else if (lane) paintCounter(context, row, drawing);
     else paintStrip(context, key, drawing, projectionOf(drawing), top + ROW_PADDING + at * share, share - 1);
   });
 }
@@ -49,7 +49,9 @@ function shiftList(context: Context, distance: number): boolean {
   const { ratio } = size.value;
   if (!Number.isInteger(distance * ratio)) return false;
   const { width, height } = context.canvas;
+  context.globalCompositeOperation = "copy";
   if (distance !== 0) context.drawImage(context.canvas, 0, distance, width / ratio, height / ratio);
+  context.globalCompositeOperation = "source-over";
   return true;
 }
 
