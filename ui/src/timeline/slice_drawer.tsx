@@ -47,6 +47,10 @@ function factsOf(slice: SliceDetails): [string, string][] {
 }
 
 function Links({ slice }: { slice: SliceDetails }): JSX.Element {
+  // An operator that leads straight to the selected kernel also leads to its launch.
+  const isRepeated = (link: Link): boolean =>
+    link.to.id !== slice.place.id &&
+    slice.links.some((other) => other.from.id === link.from.id && other.to.id === slice.place.id);
   const item = (link: Link): JSX.Element => {
     const isCause =
       link.to.id === slice.place.id ||
@@ -75,7 +79,7 @@ function Links({ slice }: { slice: SliceDetails }): JSX.Element {
   };
   return (
     <ul aria-label="Arrows">
-      {slice.links.map(item)}
+      {slice.links.filter((link) => !isRepeated(link)).map(item)}
       {slice.linksAreCutShort && <li class="muted">There are more; the table flow has them all.</li>}
     </ul>
   );

@@ -30,7 +30,7 @@ export const ticks = computed(() => {
   const base = Math.max(0, Math.floor(view.value.start / round) * round);
   const times: number[] = [];
   for (
-    let at = Math.max(0, Math.floor(view.value.start / step));
+    let at = Math.max(0, Math.ceil(view.value.start / step));
     at * step < view.value.end && times.length < 200;
     at++
   )
