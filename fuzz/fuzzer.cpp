@@ -19,6 +19,8 @@
 #include "output/escape.h"
 #include "output/report_page.h"
 #include "output/rows.h"
+#include "query/timeline/links.h"
+#include "query/timeline/totals.h"
 
 namespace accelscope {
 namespace {
@@ -35,6 +37,25 @@ fs::path put(const std::string& name, std::string_view content) {
   return path;
 }
 
+void draw_timeline(const Profile& profile) {
+  const Timeline timeline(profile, 1);
+  totals_by_name(timeline);
+  for (const TimelineSource& source : timeline.sources()) {
+    const Window window{source.time().start, (source.time().length() / 64) + 1, 65};
+    source.index_all(1);
+    source.activity(window);
+    for (const int32_t device : source.working_devices()) source.strip(device).draw(window);
+    for (size_t lane = 0; lane < source.partition.lanes.size(); ++lane) source.lane(lane).draw(window);
+    for (Row row = 0; row < source.partition.slices.size(); ++row) {
+      const TrackIndex& index = source.track(source.track_number(row));
+      TrackIndex::Picture scratch;
+      index.draw(index.locate(row).level, window, scratch,
+                 [&](auto pieces, auto) { require(!pieces.empty() || source.partition.is_outlier(row)); });
+      links_of(source.partition, row);
+    }
+  }
+}
+
 // Takes the input through everything that follows loading.
 void report_on(const fs::path& path) {
   try {
@@ -46,6 +67,7 @@ void report_on(const fs::path& path) {
     for (const ReportTable& table : report_tables())
       write_table(table.make(report), *make_row_writer(OutputFormat::json, out));
     require(is_utf8(out.str()));
+    draw_timeline(profile);
     make_report(profile, {.steps = NumberSet::of({1}), .from = TimeBound{1000, false}});
   } catch (const Error& error) {
     require(contains(error.what(), path.parent_path().parent_path().native()));

@@ -63,7 +63,7 @@ TEST_F(Timelines, ALongTrackIsDrawnFromItsPicturesAtEveryCoarseStep) {
   EXPECT_LT(index.bytes(), 8 * kSlices);
   for (const int64_t step : {1024, 1500, 2048}) {
     TrackIndex::Picture scratch;
-    index.draw(0, {700 * 1024, step, 100}, scratch,
+    index.draw(0, {int64_t{700} * 1024, step, 100}, scratch,
                [&](std::span<const Piece> pieces, std::span<const TrackIndex::Name> names) {
                  int64_t slices = 0;
                  for (const Piece& piece : pieces) slices += piece.count;

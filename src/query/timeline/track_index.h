@@ -46,10 +46,10 @@ class TrackIndex {
     return {clock_(slices_.ts[row]), clock_(slices_.ts[row] + slices_.dur[row])};
   }
 
-  // Calls `take` once, with pieces in order that hold every slice that touches the window: at most two a
-  // bucket, if the step is a power of two. `scratch` only saves allocations.
+  // Calls `take` once, with pieces in order that hold every slice of level `number` that touches the window:
+  // at most two a bucket, if the step is a power of two. `scratch` only saves allocations.
   using TakePieces = std::function<void(std::span<const Piece>, std::span<const Name>)>;
-  void draw(uint32_t level, const Window& window, Picture& scratch, const TakePieces& take) const;
+  void draw(uint32_t number, const Window& window, Picture& scratch, const TakePieces& take) const;
 
   // In row order: those that start before `time` and end after it.
   std::vector<Row> running_at(int64_t time) const;
