@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <tuple>
 #include <vector>
 
 namespace accelscope {
@@ -31,6 +32,7 @@ class Durations {
   std::vector<Bin> histogram(uint32_t most_bins) const;
 
   bool operator==(const Durations&) const = default;
+  auto fields() { return std::tie(count_, total_, min_, max_, buckets_); }
 
  private:
   struct Bucket {

@@ -5,6 +5,7 @@
 #include "analysis/by_name.h"
 #include "analysis/steps.h"
 #include "base/log.h"
+#include "model/archive.h"
 
 namespace accelscope {
 namespace {
@@ -48,7 +49,7 @@ class Summariser {
   }
 
  private:
-  bool is_filtered() const { return selection_.steps || selection_.from || selection_.to; }
+  bool is_filtered() const { return !selection_.is_everything(); }
 
   bool is_selected(std::optional<size_t> step) const {
     return !selection_.steps || (step && selection_.steps->contains(partition_.steps[*step].number));
@@ -185,8 +186,14 @@ void move_rows(Rows& into, Rows& from) {
 
 Summary summarise(const Partition& partition, const Selection& selection) {
   const log::Stage stage("summarise");
-  return Summariser(partition, selection).run();
+  if (partition.derived.summary.empty() || !selection.is_everything())
+    return Summariser(partition, selection).run();
+  auto summary = unpack<Summary>(partition.derived.summary);
+  summary.sources[0].problems = partition.info.problems;  // with the files as they are spelt this time
+  return summary;
 }
+
+void keep_summary(Partition& partition) { partition.derived.summary = pack(summarise(partition)); }
 
 void set_origin(Summary& summary, const Origin& origin) {
   auto source = summary.sources.extract(summary.sources.begin());

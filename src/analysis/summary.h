@@ -24,6 +24,8 @@ struct Selection {
   std::optional<NumberSet> steps;
   std::optional<TimeBound> from;
   std::optional<TimeBound> to;
+
+  bool is_everything() const { return !steps && !from && !to; }
 };
 
 // In every row, `source` is an Origin::id.
@@ -77,6 +79,9 @@ struct Summary {
 };
 
 Summary summarise(const Partition& partition, const Selection& selection = {});
+
+// Keeps the summary of everything in the partition, where summarise() will find it.
+void keep_summary(Partition& partition);
 
 // A partition's place in the job can be unknown until all are read, so a fresh summary is told afterwards.
 void set_origin(Summary& summary, const Origin& origin);

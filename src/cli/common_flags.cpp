@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/parallel.h"
 #include "output/report_page.h"
+#include "query/derive.h"
 
 namespace accelscope::cli {
 namespace {
@@ -35,7 +36,10 @@ LoadOptions InputFlags::options(Progress* progress) const {
                    .progress = progress},
           .communication_patterns = communication_,
           .ranks = parse_numbers("--rank", ranks_),
-          .cache = no_cache_ ? std::nullopt : Cache::settings_from_environment()};
+          .cache = no_cache_ ? std::nullopt : Cache::settings_from_environment(),
+          .derive = [](Partition& partition, const ReadOptions& read) {
+            derive(partition, read.keep_args, read.threads);
+          }};
 }
 
 void FormatFlag::declare(Flags& flags) {

@@ -9,6 +9,7 @@
 
 #include "base/hash.h"
 #include "base/parallel.h"
+#include "model/archive.h"
 
 namespace accelscope {
 namespace {
@@ -30,7 +31,7 @@ void for_each_column(PartitionRef& partition, Visit visit) {
       slices.args);
   all(partition.strings.bytes, partition.strings.offsets, partition.tracks, partition.args.compressed,
       partition.args.blocks, partition.extra_args, partition.flows, partition.lanes, partition.samples.ts,
-      partition.samples.value, partition.steps);
+      partition.samples.value, partition.steps, partition.derived.summary, partition.derived.timeline);
 }
 
 template <class T>
@@ -38,121 +39,16 @@ std::string_view bytes_of(const Column<T>& column) {
   return {reinterpret_cast<const char*>(column.data()), column.size_bytes()};
 }
 
-// The two directions of one layout. An archive is called with each field in turn.
-template <class Archive, class Info>
-void transfer_info(Archive& archive, Info& info) {
-  archive(info.format, info.rank, info.process, info.clock, info.step_rule, info.first_ts, info.last_ts,
-          info.fingerprint);
-  archive.list(info.facts, [&](auto& fact) { archive(fact.key, fact.value); });
-  archive.list(info.problems, [&](auto& problem) {
-    archive(problem.kind, problem.position, problem.count, problem.message);
-    archive.path(problem.file);
-  });
-}
+// It follows two strings, the input's path and the key's identity, which any build can read.
+struct PartitionIndex {
+  struct Checksum {
+    size_t bytes;
+    uint64_t hash;
+  };
 
-class IndexWriter {
- public:
-  explicit IndexWriter(const CacheKey& key) : key_(key) {}
-
-  template <class... Fields>
-  void operator()(const Fields&... fields) {
-    (put(fields), ...);
-  }
-
-  template <class Items, class Transfer>
-  void list(const Items& items, Transfer transfer) {
-    put(items.size());
-    for (const auto& item : items) transfer(item);
-  }
-
-  void path(const std::string& file) {
-    put(static_cast<size_t>(std::ranges::find(key_.paths, file) - key_.paths.begin()));
-    put(file);
-  }
-
-  const std::string& bytes() const { return bytes_; }
-
- private:
-  template <class T>
-  void put(const T& plain) {
-    static_assert(std::is_trivially_copyable_v<T>);
-    bytes_.append(reinterpret_cast<const char*>(&plain), sizeof plain);
-  }
-
-  void put(const std::string& text) {
-    put(text.size());
-    bytes_ += text;
-  }
-
-  void put(const std::optional<int64_t>& number) { (*this)(number.has_value(), number.value_or(0)); }
-
-  void put(const Value& value) {
-    put(value.index());
-    std::visit([&](const auto& held) { put(held); }, value);
-  }
-
-  const CacheKey& key_;
-  std::string bytes_;
-};
-
-// Trusts its bytes: they have passed the checksum, and their key names this very build.
-class IndexReader {
- public:
-  IndexReader(std::string_view bytes, const CacheKey& key) : rest_(bytes), key_(key) {}
-
-  template <class... Fields>
-  void operator()(Fields&... fields) {
-    (get(fields), ...);
-  }
-
-  template <class Items, class Transfer>
-  void list(Items& items, Transfer transfer) {
-    items.resize(next<size_t>());
-    for (auto& item : items) transfer(item);
-  }
-
-  void path(std::string& file) {
-    const auto position = next<size_t>();
-    get(file);
-    if (position < key_.paths.size()) file = key_.paths[position];
-  }
-
-  template <class T>
-  T next() {
-    T value{};
-    get(value);
-    return value;
-  }
-
- private:
-  std::string_view take(size_t size) {
-    const std::string_view taken = rest_.substr(0, size);
-    rest_.remove_prefix(taken.size());
-    return taken;
-  }
-
-  template <class T>
-  void get(T& plain) {
-    take(sizeof plain).copy(reinterpret_cast<char*>(&plain), sizeof plain);
-  }
-
-  void get(std::string& text) { text = take(next<size_t>()); }
-
-  void get(std::optional<int64_t>& number) {
-    const bool is_set = next<bool>();
-    number = next<int64_t>();
-    if (!is_set) number.reset();
-  }
-
-  void get(Value& value) {
-    const std::array<Value, std::variant_size_v<Value>> blanks{std::monostate(), int64_t{}, 0.0,
-                                                               std::string()};
-    value = blanks.at(next<size_t>());
-    std::visit([&](auto& held) { get(held); }, value);
-  }
-
-  std::string_view rest_;
-  const CacheKey& key_;
+  PartitionInfo info;
+  std::vector<size_t> problem_files;  // positions in the key's paths
+  std::vector<Checksum> columns;
 };
 
 class Mapping {
@@ -199,19 +95,21 @@ bool write_aligned(int fd, std::string_view bytes) {
 }  // namespace
 
 bool write_entry(int fd, const CacheKey& key, std::span<const Partition> partitions) {
-  IndexWriter index(key);
+  std::vector<PartitionIndex> indexes;
   std::vector<std::string_view> columns;
-  index(fs::absolute(key.paths.front()).lexically_normal().string(), key.identity);
-  index.list(partitions, [&](const Partition& partition) {
-    transfer_info(index, partition.info);
+  for (const Partition& partition : partitions) {
+    PartitionIndex& index = indexes.emplace_back(PartitionIndex{partition.info});
+    for (const Problem& problem : partition.info.problems)
+      index.problem_files.push_back(std::ranges::find(key.paths, problem.file) - key.paths.begin());
     for_each_column(partition, [&](const auto& column) {
       columns.push_back(bytes_of(column));
-      index(columns.back().size(), hash_text(columns.back()));
+      index.columns.push_back({columns.back().size(), hash_text(columns.back())});
     });
-  });
-  const Preamble preamble{index.bytes().size(), hash_text(index.bytes())};
-  return write_aligned(
-             fd, std::string(reinterpret_cast<const char*>(&preamble), sizeof preamble) + index.bytes()) &&
+  }
+  const std::string input = fs::absolute(key.paths.front()).lexically_normal();
+  const Column<char> index = pack(std::pair(std::pair(input, key.identity), std::move(indexes)));
+  const Preamble preamble{index.size(), hash_text(bytes_of(index))};
+  return write_aligned(fd, std::string(bytes_of(pack(preamble))).append(bytes_of(index))) &&
          std::ranges::all_of(columns, [&](std::string_view column) { return write_aligned(fd, column); });
 }
 
@@ -226,24 +124,29 @@ uint64_t column_bytes(std::span<const Partition> partitions) {
 std::optional<std::vector<Partition>> map_entry(int fd, const CacheKey& key, Verify verify, int threads) {
   const auto mapping = std::make_shared<const Mapping>(fd);
   const std::string_view index_bytes = mapping->index();
-  IndexReader index(index_bytes, key);
-  index.next<std::string>();
-  if (index.next<std::string>() != key.identity) return std::nullopt;
+  Unpacker reader({index_bytes, mapping});
+  reader.next<std::string>();
+  if (reader.next<std::string>() != key.identity) return std::nullopt;
 
   std::vector<Partition> partitions;
   std::vector<std::pair<std::string_view, uint64_t>> checks;
   const std::string_view file = mapping->bytes();
   size_t offset = aligned(sizeof(Preamble) + index_bytes.size());
-  index.list(partitions, [&](Partition& partition) {
-    transfer_info(index, partition.info);
+  for (PartitionIndex& index : reader.next<std::vector<PartitionIndex>>()) {
+    Partition& partition = partitions.emplace_back(Partition{std::move(index.info)});
+    for (size_t at = 0; at < index.problem_files.size(); ++at) {
+      if (index.problem_files[at] < key.paths.size())
+        partition.info.problems[at].file = key.paths[index.problem_files[at]];
+    }
+    auto checksum = index.columns.begin();
     for_each_column(partition, [&]<class T>(Column<T>& column) {
-      const auto size = index.next<size_t>();
+      const auto [size, hash] = *checksum++;
       const std::string_view bytes = file.substr(std::min(offset, file.size()), size);
-      checks.emplace_back(bytes, index.next<uint64_t>());
+      checks.emplace_back(bytes, hash);
       column = Column<T>({reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)}, mapping);
       offset += aligned(size);
     });
-  });
+  }
   if (offset != file.size()) return std::nullopt;
 
   std::atomic<bool> is_intact = true;
@@ -255,8 +158,7 @@ std::optional<std::vector<Partition>> map_entry(int fd, const CacheKey& key, Ver
 
 std::string input_of_entry(int fd) {
   const Mapping mapping(fd);
-  const CacheKey no_key;
-  return IndexReader(mapping.index(), no_key).next<std::string>();
+  return unpack<std::string>({mapping.index(), nullptr});
 }
 
 }  // namespace accelscope

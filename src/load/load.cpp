@@ -101,7 +101,13 @@ std::vector<Outcome> read_runs(const std::vector<Run>& runs, const LoadOptions& 
   std::optional<Cache> cache;
   if (options.cache) cache.emplace(*options.cache);
   const auto read = [&](const Source& source) {
-    const auto parse = [&] { return read_source(source, per_run, rule); };
+    const auto parse = [&] {
+      std::vector<Partition> partitions = read_source(source, per_run, rule);
+      for (Partition& partition : partitions) {
+        if (cache && options.derive) options.derive(partition, per_run);
+      }
+      return partitions;
+    };
     return cache ? cache->get(source, per_run, options.communication_patterns, parse) : parse();
   };
   std::vector<Outcome> outcomes(runs.size());

@@ -18,6 +18,9 @@ struct LoadOptions {
   std::vector<std::string> communication_patterns;
   std::optional<NumberSet> ranks;
   std::optional<Cache::Settings> cache;
+
+  // Fills in Partition::derived, before a freshly parsed partition goes into the cache.
+  std::function<void(Partition&, const ReadOptions&)> derive;
 };
 
 struct Digests {

@@ -17,6 +17,8 @@ class Column : public std::span<const T> {
       : std::span<const T>(values), owner_(std::move(owner)) {}
   Column(Buffer<T>&& values) : Column(std::make_shared<const Buffer<T>>(std::move(values))) {}
 
+  const std::shared_ptr<const void>& owner() const { return owner_; }
+
  private:
   explicit Column(const std::shared_ptr<const Buffer<T>>& values) : Column(*values, values) {}
 

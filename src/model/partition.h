@@ -134,6 +134,13 @@ struct PartitionInfo {
   uint64_t fingerprint = 0;
 };
 
+// What later layers have worked out from a partition, packed so that the cache can keep it. Each can be
+// empty.
+struct Derived {
+  Column<char> summary;
+  Column<char> timeline;
+};
+
 // One rank's profile: immutable, self-contained, and loaded and dropped on its own.
 struct Partition {
   PartitionInfo info;
@@ -146,6 +153,7 @@ struct Partition {
   Column<Lane> lanes;
   Samples samples;
   Column<StepMark> steps;  // sorted by start
+  Derived derived;
 
   const Track& track_of(Row slice) const { return *std::ranges::upper_bound(tracks, slice, {}, &Track::end); }
 

@@ -77,10 +77,11 @@ Response source_steps(OpenProfile& profile, const Request& request) {
 }
 
 Response longest_stretch(OpenProfile& profile, const Request& request) {
-  const DeviceStrip& strip =
-      profile.timeline().source(request.integer("source")).strip(request.integer("device"));
-  const Interval time = strip.longest(static_cast<size_t>(request.integer("part", 0, DeviceStrip::kIdle)));
-  return json_response({{"start", time.start}, {"end", time.end}});
+  const TimelineSource& source = profile.timeline().source(request.integer("source"));
+  const auto part = static_cast<size_t>(request.integer("part", 0, DeviceStrip::kIdle));
+  const Interval time = source.strip(request.integer("device")).longest(part);
+  return json_response(
+      {{"start", source.time().start + time.start}, {"end", source.time().start + time.end}});
 }
 
 }  // namespace accelscope::server

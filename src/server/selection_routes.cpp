@@ -120,8 +120,9 @@ Response range_statistics(OpenProfile& profile, const Request& request) {
     if (key.type == TrackKey::Type::slices) {
       slice_tracks[key.source].insert(key.number);
     } else if (key.type == TrackKey::Type::device) {
+      const Window all = key.source->from_own_start({time.start, time.length(), 1});
       devices.push_back(
-          {{"key", key.text()}, {"parts", key.source->strip(static_cast<int64_t>(key.number)).within(time)}});
+          {{"key", key.text()}, {"parts", key.source->strip(static_cast<int64_t>(key.number)).draw(all)[0]}});
     } else if (key.type == TrackKey::Type::counter) {
       if (Json lane = lane_statistics(key, time); !lane.is_null()) lanes.push_back(std::move(lane));
     }

@@ -153,9 +153,10 @@ Drawing draw_track(const TrackKey& key, const Window& window, const NamePattern*
                    LabelCache& labels) {
   switch (key.type) {
     case TrackKey::Type::slices:
-      return draw_slices(key, window, {key.source->partition.strings, pattern, labels});
+      return draw_slices(key, key.source->from_own_start(window),
+                         {key.source->partition.strings, pattern, labels});
     case TrackKey::Type::counter: return draw_counter(key, window);
-    case TrackKey::Type::device: return draw_device(key, window);
+    case TrackKey::Type::device: return draw_device(key, key.source->from_own_start(window));
     default: return draw_activity(key, window);
   }
 }
@@ -177,9 +178,10 @@ Response piece_details(OpenProfile& profile, const Request& request) {
   const auto level = static_cast<uint32_t>(request.integer("level", 0, index.levels() - 1));
   Piece piece{};
   TrackIndex::Picture scratch;
-  index.draw(level, window_of(request), scratch, [&](std::span<const Piece> pieces, auto) {
-    piece = pieces[static_cast<size_t>(request.integer("piece", 0, std::ssize(pieces) - 1))];
-  });
+  index.draw(level, source.from_own_start(window_of(request)), scratch,
+             [&](std::span<const Piece> pieces, auto) {
+               piece = pieces[static_cast<size_t>(request.integer("piece", 0, std::ssize(pieces) - 1))];
+             });
   return json_response({{"id", global_id(source.origin.id, piece.longest)},
                         {"length", index.time_of(piece.longest).length()},
                         {"count", piece.count},

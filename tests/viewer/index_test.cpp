@@ -119,7 +119,7 @@ TEST_P(TimelineIndexes, AStripIsWhatEachNanosecondWasUsedFor) {
     ASSERT_EQ(source().strip(0).draw(window), expected);
   }
   const Breakdown all = measure(work);
-  EXPECT_THAT(source().strip(0).within({-1, 2 * kSpan}),
+  EXPECT_THAT(source().strip(0).draw({-1, 2 * kSpan, 1})[0],
               ElementsAre(all.compute, all.exposed_communication, all.exposed_copy, all.idle));
 }
 

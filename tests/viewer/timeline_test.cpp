@@ -59,7 +59,7 @@ TEST_F(Timelines, ALongTrackIsDrawnFromItsPicturesAtEveryCoarseStep) {
                     draft.strings.intern(row == kOddOne ? "odd" : "usual"), 0);
   }
   const Partition partition = build_partition(std::move(draft), KernelRule(), 1);
-  const TrackIndex index(partition, partition.tracks[0], 0);
+  const TrackIndex index(partition, partition.tracks[0], 0, {});
   EXPECT_LT(index.bytes(), 8 * kSlices);
   for (const int64_t step : {1024, 1500, 2048}) {
     TrackIndex::Picture scratch;

@@ -3,8 +3,23 @@
 namespace accelscope {
 
 DeviceStrip::DeviceStrip(const DeviceWork& device, int64_t zero) : device_(device.device) {
-  if (device.work.empty()) return;
-  const int64_t start = device.work[0].time.start - zero;
+  VarintWriter stretches;
+  Buffer<Checkpoint> checkpoints;
+  Buffer<int64_t> checkpoint_times;
+  Parts total{};
+  size_t stored = 0;
+  const auto store = [&](size_t part, Interval time) {
+    constexpr size_t kStretchesPerCheckpoint = 32;
+    if (stored++ % kStretchesPerCheckpoint == 0) {
+      checkpoints.push_back({total, stretches.bytes()});
+      checkpoint_times.push_back(time.start);
+    }
+    stretches.append((static_cast<uint64_t>(time.length()) << 2U) | part);
+    total[part] += time.length();
+    if (time.length() > longest_[part].length()) longest_[part] = time;
+  };
+
+  const int64_t start = device.work.empty() ? 0 : device.work[0].time.start - zero;
   std::array<int64_t, 4> runs_until{start, start, start, INT64_MAX};
   size_t open_part = 0;
   Interval open{start, start};
@@ -26,28 +41,20 @@ DeviceStrip::DeviceStrip(const DeviceWork& device, int64_t zero) : device_(devic
   }
   advance_to(std::max({runs_until[0], runs_until[1], runs_until[2]}));
   store(open_part, open);
-}
-
-inline void DeviceStrip::store(size_t part, Interval time) {
-  constexpr size_t kStretchesPerCheckpoint = 32;
-  if (stored_++ % kStretchesPerCheckpoint == 0) {
-    checkpoints_.push_back({total_, stretches_.bytes()});
-    checkpoint_times_.push_back(time.start);
-  }
-  stretches_.append((static_cast<uint64_t>(time.length()) << 2U) | part);
-  total_[part] += time.length();
-  if (time.length() > longest_[part].length()) longest_[part] = time;
+  stretches_ = stretches.finish();
+  checkpoints_ = std::move(checkpoints);
+  checkpoint_times_ = std::move(checkpoint_times);
 }
 
 std::vector<DeviceStrip::Parts> DeviceStrip::draw(const Window& window) const {
   std::vector<Parts> buckets(static_cast<size_t>(window.buckets));
-  if (checkpoints_.empty()) return buckets;
+
   // Finding all the checkpoints first lets them be fetched while others are in use.
   std::vector<size_t> checkpoint_of(buckets.size() + 1);
   size_t later = 1;
   for (size_t edge = 0; edge < checkpoint_of.size(); ++edge) {
     const int64_t time = window.edge(static_cast<int64_t>(edge));
-    later = gallop(std::span(checkpoint_times_), later, [&](int64_t start) { return start <= time; });
+    later = gallop(checkpoint_times_, later, [&](int64_t start) { return start <= time; });
     checkpoint_of[edge] = later - 1;
     __builtin_prefetch(&checkpoints_[later - 1]);
   }

@@ -18,13 +18,14 @@ class DeviceStrip {
   static constexpr size_t kIdle = 3;
   using Parts = std::array<int64_t, 4>;
 
+  DeviceStrip() = default;
   DeviceStrip(const DeviceWork& device, int64_t zero);
+  auto fields() { return std::tie(device_, stretches_, checkpoints_, checkpoint_times_, longest_); }
 
   int32_t device() const { return device_; }
 
   // Exact, for each bucket.
   std::vector<Parts> draw(const Window& window) const;
-  Parts within(Interval time) const { return draw({time.start, time.length(), 1}).front(); }
 
   // The longest unbroken stretch of a part. Empty if there is none.
   Interval longest(size_t part) const { return longest_.at(part); }
@@ -39,14 +40,10 @@ class DeviceStrip {
     size_t offset;
   };
 
-  void store(size_t part, Interval time);
-
-  int32_t device_;
+  int32_t device_ = kHost;
   Varints stretches_;  // the length, above two bits for the part
-  Buffer<Checkpoint> checkpoints_;
-  Buffer<int64_t> checkpoint_times_;  // apart, so that searching them touches little memory
-  Parts total_{};
-  size_t stored_ = 0;
+  Column<Checkpoint> checkpoints_;
+  Column<int64_t> checkpoint_times_;  // apart, so that searching them touches little memory
   std::array<Interval, 4> longest_{};
 };
 

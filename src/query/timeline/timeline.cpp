@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "model/archive.h"
 
 namespace accelscope {
 namespace {
@@ -40,12 +41,24 @@ TimelineSource::TimelineSource(const Profile::Member& member, int64_t zero)
     : origin(member.origin),
       partition(member.partition),
       zero(zero),
+      time_(recorded_time(partition)),
       tracks_(partition.tracks.size()),
-      lanes_(partition.lanes.size()) {}
+      lanes_(partition.lanes.size()) {
+  time_ = {time_.start - zero, time_.end - zero};
+}
 
-Interval TimelineSource::time() const {
-  const Interval time = recorded_time(partition);
-  return {time.start - zero, time.end - zero};
+const TimelineSource::Kept& TimelineSource::kept() const {
+  return kept_.get([&] { return unpack<Kept>(partition.derived.timeline); });
+}
+
+void TimelineSource::keep_indexes(Partition& partition, int threads) {
+  const Profile::Member member{{}, partition};
+  const TimelineSource source(member, recorded_time(partition).start);
+  source.index_all(threads);
+  Kept kept{{}, source.strips()};
+  for (size_t number = 0; number < partition.tracks.size(); ++number)
+    kept.tracks.push_back(source.track(number).layout());
+  partition.derived.timeline = pack(kept);
 }
 
 Interval TimelineSource::time_of(Row slice) const {
@@ -61,7 +74,10 @@ Row TimelineSource::first_from(const Track& track, int64_t time) const {
 
 const TrackIndex& TimelineSource::track(size_t number) const {
   if (number >= tracks_.size()) fail_for_missing("track", number);
-  return tracks_[number].get([&] { return TrackIndex(partition, partition.tracks[number], zero); });
+  return tracks_[number].get([&] {
+    return TrackIndex(partition, partition.tracks[number], zero + time_.start,
+                      kept().tracks.empty() ? TrackIndex::Layout() : kept().tracks[number]);
+  });
 }
 
 const LaneIndex& TimelineSource::lane(size_t number) const {
@@ -71,8 +87,9 @@ const LaneIndex& TimelineSource::lane(size_t number) const {
 
 const std::vector<DeviceStrip>& TimelineSource::strips() const {
   return strips_.get([&] {
+    if (!partition.derived.timeline.empty()) return kept().strips;
     std::vector<DeviceStrip> strips;
-    for (const DeviceWork& work : collect_work(partition)) strips.emplace_back(work, zero);
+    for (const DeviceWork& work : collect_work(partition)) strips.emplace_back(work, zero + time_.start);
     return strips;
   });
 }

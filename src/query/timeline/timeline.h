@@ -20,7 +20,13 @@ class TimelineSource {
   const Partition& partition;
   const int64_t zero;  // the time, as users see it, at which this source's timeline is 0
 
-  Interval time() const;
+  Interval time() const { return time_; }
+
+  // For a TrackIndex or a DeviceStrip.
+  Window from_own_start(Window window) const {
+    return {window.start - time_.start, window.step, window.buckets};
+  }
+
   Interval time_of(Row slice) const;
   size_t track_number(Row slice) const {
     return static_cast<size_t>(&partition.track_of(slice) - partition.tracks.data());
@@ -44,9 +50,20 @@ class TimelineSource {
   // Builds every index, and returns their size.
   size_t index_all(int threads) const;
 
+  // Keeps the indexes in the partition, where any later timeline will find them.
+  static void keep_indexes(Partition& partition, int threads);
+
  private:
+  struct Kept {
+    std::vector<TrackIndex::Layout> tracks;
+    std::vector<DeviceStrip> strips;
+  };
+
+  const Kept& kept() const;
   const std::vector<DeviceStrip>& strips() const;
 
+  Interval time_;
+  Lazy<Kept> kept_;
   std::vector<Lazy<TrackIndex>> tracks_;
   std::vector<Lazy<LaneIndex>> lanes_;
   Lazy<std::vector<DeviceStrip>> strips_;

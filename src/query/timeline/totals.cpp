@@ -53,7 +53,7 @@ class Totaller {
     const Track& track = source_.partition.tracks[number];
     const TimelineClock clock = source_.clock_of(track);
     if (index != nullptr) {
-      for (const Row row : index->running_at(time_->start)) add(row, clock);
+      for (const Row row : index->running_at(time_->start - source_.time().start)) add(row, clock);
     }
     const Row end = time_ ? source_.first_from(track, time_->end) : track.end;
     for (Row row = time_ ? source_.first_from(track, time_->start) : track.begin; row < end; ++row)

@@ -27,22 +27,23 @@ class TrackIndex::LevelBuilder {
   [[gnu::always_inline]] void add(const Piece& slice) {
     if (slices_++ % kLeafSlices == 0) {
       if (slices_ > 1) leaves_.push_back(leaf_);
-      level_.leaf_offsets.push_back(level_.rows.bytes());
+      leaf_offsets_.push_back(rows_.bytes());
       leaf_ = slice;
       last_row_ = 0;
     } else {
       leaf_.absorb(slice);
     }
-    level_.rows.append(slice.longest - std::exchange(last_row_, slice.longest));
+    rows_.append(slice.longest - std::exchange(last_row_, slice.longest));
     joiner_.add(slice);
   }
 
   Level finish() {
     leaves_.push_back(leaf_);
     joiner_.finish();
-    level_.pictures.push_back({std::move(picture_)});
-    std::vector<Buffer<Piece>>& tiers = level_.tiers;
-    tiers.push_back(std::move(leaves_));
+    Level level{rows_.finish(), std::move(leaf_offsets_)};
+    level.pictures.push_back({std::move(picture_)});
+    std::vector<Column<Piece>>& tiers = level.tiers;
+    tiers.emplace_back(std::move(leaves_));
     while (tiers.back().size() > 1) {
       Buffer<Piece> above;
       for (size_t node = 0; node < tiers.back().size(); ++node) {
@@ -52,13 +53,14 @@ class TrackIndex::LevelBuilder {
           above.back().absorb(tiers.back()[node]);
         }
       }
-      tiers.push_back(std::move(above));
+      tiers.emplace_back(std::move(above));
     }
-    return std::move(level_);
+    return level;
   }
 
  private:
-  Level level_;
+  VarintWriter rows_;
+  Buffer<size_t> leaf_offsets_;
   Buffer<Piece> leaves_;
   Buffer<Piece> picture_;
   Piece leaf_{};
@@ -67,12 +69,12 @@ class TrackIndex::LevelBuilder {
   Row last_row_ = 0;
 };
 
-inline std::span<Row> TrackIndex::Level::decode(size_t leaf, std::span<Row, kLeafSlices> into) const {
-  const std::span<Row> own = into.first(tiers[0][leaf].count);
-  size_t offset = leaf_offsets[leaf];
+inline std::span<Row> TrackIndex::decode(const Level& level, size_t leaf, std::span<Row, kLeafSlices> into) {
+  const std::span<Row> own = into.first(level.tiers[0][leaf].count);
+  size_t offset = level.leaf_offsets[leaf];
   Row row = 0;
   for (Row& next : own) {
-    row += static_cast<Row>(rows.take(offset));
+    row += static_cast<Row>(level.rows.take(offset));
     next = row;
   }
   return own;
@@ -95,12 +97,16 @@ void TrackIndex::with_pieces(Use use) const {
   }
 }
 
-TrackIndex::TrackIndex(const Partition& partition, const Track& track, int64_t zero)
-    : slices_(partition.slices), clock_(track.clock, zero) {
+TrackIndex::TrackIndex(const Partition& partition, const Track& track, int64_t zero, Layout layout)
+    : slices_(partition.slices),
+      clock_(track.clock, zero),
+      levels_(std::move(layout.levels)),
+      finest_step_(layout.finest_step) {
   const PartitionInfo& info = partition.info;
   if (std::ranges::count(info.problems, problem_kind::kTimeOutlier, &Problem::kind) == 0) {
     plain_shift_ = clock_.plain_shift(info.first_ts, info.last_ts);
   }
+  if (!levels_.empty()) return;
   // A small track among large ones can afford pictures as if it were larger.
   const size_t own = track.end - track.begin;
   const size_t count = std::clamp(slices_.size() / partition.tracks.size() / 8, own, 4 * own);
@@ -136,11 +142,11 @@ void TrackIndex::add_coarser_pictures(int64_t length, size_t most_pieces) {
   constexpr int64_t kFewestBuckets = 512;
   for (int64_t step = finest_step_ * 2; length / step >= kFewestBuckets; step *= 2) {
     for (Level& level : levels_) {
-      Picture coarser;
-      PieceJoiner joiner(grid_of(step), coarser.pieces);
+      Buffer<Piece> coarser;
+      PieceJoiner joiner(grid_of(step), coarser);
       for (const Piece& piece : level.pictures.back().pieces) joiner.add(piece);
       joiner.finish();
-      level.pictures.push_back(std::move(coarser));
+      level.pictures.push_back({std::move(coarser)});
     }
   }
   size_t dropped = levels_[0].pictures.size();
@@ -151,14 +157,18 @@ void TrackIndex::add_coarser_pictures(int64_t length, size_t most_pieces) {
   finest_step_ <<= dropped;
   for (Level& level : levels_) {
     level.pictures.erase(level.pictures.begin(), level.pictures.begin() + static_cast<ptrdiff_t>(dropped));
-    for (Picture& picture : level.pictures) name_pieces(picture);
+    for (Level::KeptPicture& picture : level.pictures) {
+      Buffer<Name> names;
+      name_pieces(picture.pieces, names);
+      picture.names = std::move(names);
+    }
   }
 }
 
 // On its own, this loop lets the processor wait for many distant rows at once.
-void TrackIndex::name_pieces(Picture& picture) const {
-  picture.names.resize(picture.pieces.size());
-  std::ranges::transform(picture.pieces, picture.names.begin(), [&](const Piece& piece) {
+void TrackIndex::name_pieces(std::span<const Piece> pieces, Buffer<Name>& names) const {
+  names.resize(pieces.size());
+  std::ranges::transform(pieces, names.begin(), [&](const Piece& piece) {
     return Name{slices_.name[piece.longest], slices_.kind[piece.longest]};
   });
 }
@@ -166,14 +176,14 @@ void TrackIndex::name_pieces(Picture& picture) const {
 template <class Visitor>
 void TrackIndex::descend(const Level& level, size_t tier, size_t node, Interval time, int64_t finest,
                          Visitor& visitor) {
-  const Buffer<Piece>& below = level.tiers[tier - 1];
+  const std::span<const Piece> below = level.tiers[tier - 1];
   for (size_t child = node * kFanOut; child < std::min((node + 1) * kFanOut, below.size()); ++child) {
     if (!below[child].touches(time)) continue;
     if (below[child].end - below[child].start < finest) {
       visitor.node(below[child]);
     } else if (tier == 1) {
       std::array<Row, kLeafSlices> rows;
-      visitor.leaf(level.decode(child, rows));
+      visitor.leaf(decode(level, child, rows));
     } else {
       descend(level, tier - 1, child, time, finest, visitor);
     }
@@ -186,11 +196,11 @@ void TrackIndex::draw(uint32_t number, const Window& window, Picture& scratch, c
       static_cast<size_t>(std::bit_width(static_cast<uint64_t>(window.step / finest_step_)));
   // The last level's slices can overlap, so its pictures cannot be searched by end.
   if (doublings > 0 && doublings <= level.pictures.size() && number < kMostLevels - 1) {
-    const Picture& picture = level.pictures[doublings - 1];
-    const Piece* first = std::ranges::lower_bound(picture.pieces, window.start, {}, &Piece::end);
+    const Level::KeptPicture& picture = level.pictures[doublings - 1];
+    const auto first = std::ranges::lower_bound(picture.pieces, window.start, {}, &Piece::end);
     const std::span pieces(
         first, std::ranges::lower_bound(first, picture.pieces.end(), window.end(), {}, &Piece::start));
-    take(pieces, std::span(picture.names).subspan(first - picture.pieces.begin(), pieces.size()));
+    take(pieces, picture.names.subspan(first - picture.pieces.begin(), pieces.size()));
     return;
   }
   scratch.pieces.clear();
@@ -208,7 +218,7 @@ void TrackIndex::draw(uint32_t number, const Window& window, Picture& scratch, c
     descend(level, level.tiers.size(), 0, time, window.step, descent);
   });
   joiner.finish();
-  name_pieces(scratch);
+  name_pieces(scratch.pieces, scratch.names);
   take(scratch.pieces, scratch.names);
 }
 
@@ -235,7 +245,7 @@ TrackIndex::Place TrackIndex::locate(Row row) const {
     for (size_t leaf = std::max<size_t>(later, 2) - 2; leaf < std::min(later + 1, level.leaf_offsets.size());
          ++leaf) {
       std::array<Row, kLeafSlices> rows{};
-      std::ranges::copy(level.decode(leaf, rows), std::back_inserter(near));
+      std::ranges::copy(decode(level, leaf, rows), std::back_inserter(near));
     }
     near.push_back(kNoRow);
     if (const auto found = std::ranges::find(near, row); found != near.end())
@@ -247,9 +257,9 @@ TrackIndex::Place TrackIndex::locate(Row row) const {
 size_t TrackIndex::bytes() const {
   size_t bytes = levels_.size() * sizeof(Level);
   for (const Level& level : levels_) {
-    bytes += level.rows.bytes() + std::span(level.leaf_offsets).size_bytes();
-    for (const Buffer<Piece>& tier : level.tiers) bytes += std::span(tier).size_bytes();
-    for (const Picture& picture : level.pictures)
+    bytes += level.rows.bytes() + level.leaf_offsets.size_bytes();
+    for (const Column<Piece>& tier : level.tiers) bytes += tier.size_bytes();
+    for (const Level::KeptPicture& picture : level.pictures)
       bytes += picture.pieces.size() * (sizeof(Piece) + sizeof(Name));
   }
   return bytes;

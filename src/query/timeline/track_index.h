@@ -38,9 +38,28 @@ class TrackIndex {
     Buffer<Name> names;  // one for each piece
   };
 
-  // The partition must outlive the index.
-  TrackIndex(const Partition& partition, const Track& track, int64_t zero);
+  struct Level {
+    struct KeptPicture {
+      Column<Piece> pieces;
+      Column<Name> names;
+    };
 
+    Varints rows;  // a leaf's first row, then the steps to its others
+    Column<size_t> leaf_offsets;
+    std::vector<Column<Piece>> tiers;   // leaves first; the last has one node
+    std::vector<KeptPicture> pictures;  // at the finest step, twice that, and so on
+  };
+
+  // All that takes time to make, which the cache can keep.
+  struct Layout {
+    std::vector<Level> levels;
+    int64_t finest_step = 1;
+  };
+
+  // The partition must outlive the index. Without levels in `layout`, they are made.
+  TrackIndex(const Partition& partition, const Track& track, int64_t zero, Layout layout);
+
+  Layout layout() const { return {levels_, finest_step_}; }
   uint32_t levels() const { return static_cast<uint32_t>(levels_.size()); }
   Interval time_of(Row row) const {
     return {clock_(slices_.ts[row]), clock_(slices_.ts[row] + slices_.dur[row])};
@@ -67,14 +86,7 @@ class TrackIndex {
   static constexpr size_t kLeafSlices = 16;
   static constexpr size_t kFanOut = 4;
 
-  struct Level {
-    Varints rows;  // a leaf's first row, then the steps to its others
-    Buffer<size_t> leaf_offsets;
-    std::vector<Buffer<Piece>> tiers;  // leaves first; the last has one node
-    std::vector<Picture> pictures;     // at finest_step_, twice that, and so on
-
-    std::span<Row> decode(size_t leaf, std::span<Row, kLeafSlices> into) const;
-  };
+  static std::span<Row> decode(const Level& level, size_t leaf, std::span<Row, kLeafSlices> into);
 
   class LevelBuilder;
 
@@ -84,7 +96,7 @@ class TrackIndex {
 
   template <class PieceOf>
   void lay_out(const Track& track, PieceOf piece_of);
-  void name_pieces(Picture& picture) const;
+  void name_pieces(std::span<const Piece> pieces, Buffer<Name>& names) const;
   void add_coarser_pictures(int64_t length, size_t most_pieces);
 
   // Gives the visitor, in order, what touches `time`: whole nodes if they are narrower than `finest`, else

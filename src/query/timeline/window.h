@@ -6,7 +6,8 @@
 
 #include "model/partition.h"
 
-// Every time in this folder is timeline time: nanoseconds from the timeline's zero.
+// Times in this folder are timeline times: nanoseconds from the timeline's zero. The exceptions are
+// TrackIndex and DeviceStrip, which count from their source's start so that the cache can keep them.
 namespace accelscope {
 
 // A stretch of time cut into buckets, each about a pixel wide.
