@@ -1,6 +1,9 @@
 #include "server/labels.h"
 
+#include <mutex>
+
 #include "analysis/short_name.h"
+#include "base/json_text.h"
 
 namespace accelscope::server {
 
@@ -13,14 +16,24 @@ std::string label_of(std::string_view name, Kind kind) {
   return label.substr(0, end) + "…";
 }
 
-std::string LabelCache::label_of(std::string_view name, Kind kind) {
-  if (!is_work(kind)) return server::label_of(name, kind);
+void LabelCache::append_json(std::string& out, std::string_view name, Kind kind) {
+  // The empty name has the address of the one after it.
+  const char* address = name.empty() ? nullptr : name.data();
+  {
+    const std::shared_lock lock(mutex_);
+    if (const auto known = by_address_.find(address);
+        known != by_address_.end() && known->second.first == kind) {
+      out += known->second.second;
+      return;
+    }
+  }
+  std::string json;
+  append_json_string(json, label_of(name, kind));
+  out += json.append(",\"").append(name_of(kind)).append("\"");
   constexpr size_t kMostLabels = 100'000;
   const std::scoped_lock lock(mutex_);
-  if (of_work_.size() == kMostLabels) of_work_.clear();
-  const auto [entry, is_new] = of_work_.try_emplace(name);
-  if (is_new) entry->second = server::label_of(name, kind);
-  return entry->second;
+  if (by_address_.size() == kMostLabels) by_address_.clear();
+  by_address_.try_emplace(address, kind, std::move(json));
 }
 
 }  // namespace accelscope::server

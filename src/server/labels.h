@@ -1,6 +1,6 @@
 #pragma once
 
-#include <mutex>
+#include <shared_mutex>
 #include <string>
 #include <unordered_map>
 
@@ -11,14 +11,15 @@ namespace accelscope::server {
 // What fits on a slice or in a row: a kernel's short name, or the start of another.
 std::string label_of(std::string_view name, Kind kind);
 
-// The same, for names that outlive it. Shortening a kernel's name takes longer than drawing the kernel.
+// Making a label takes longer than drawing its slice, so they are kept.
 class LabelCache {
  public:
-  std::string label_of(std::string_view name, Kind kind);
+  // Appends the label and the kind as two JSON strings. The name must outlive the cache.
+  void append_json(std::string& out, std::string_view name, Kind kind);
 
  private:
-  std::mutex mutex_;
-  std::unordered_map<std::string_view, std::string> of_work_;
+  std::shared_mutex mutex_;
+  std::unordered_map<const char*, std::pair<Kind, std::string>> by_address_;
 };
 
 }  // namespace accelscope::server

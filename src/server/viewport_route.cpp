@@ -5,10 +5,11 @@
 // Positions count from the window's start, so they are small whatever the time.
 #include <fmt/format.h>
 
+#include <memory_resource>
 #include <unordered_map>
 
 #include "base/error.h"
-#include "base/json_text.h"
+
 #include "base/parallel.h"
 #include "query/timeline/search.h"
 #include "server/routes.h"
@@ -73,14 +74,13 @@ class NameList {
   const std::string& json() const { return json_; }
 
  private:
-  uint32_t look_up(uint64_t key, TrackIndex::Name name) {
+  [[gnu::noinline]] uint32_t look_up(uint64_t key, TrackIndex::Name name) {
     const auto [entry, is_new] = numbers_.try_emplace(key, static_cast<uint32_t>(numbers_.size()));
     if (is_new) {
       const std::string_view text = strings_[name.text];
       json_ += json_.empty() ? "[" : ",[";
-      append_json_string(json_, labels_.label_of(text, name.kind));
-      json_.append(",\"").append(name_of(name.kind));
-      json_ += pattern_ == nullptr || pattern_->matches(text) ? "\",true]" : "\",false]";
+      labels_.append_json(json_, text, name.kind);
+      json_ += pattern_ == nullptr || pattern_->matches(text) ? ",true]" : ",false]";
     }
     return entry->second;
   }
@@ -89,7 +89,8 @@ class NameList {
   const NamePattern* pattern_;
   LabelCache& labels_;
   std::array<std::pair<uint64_t, uint32_t>, 1024> recent_;
-  std::unordered_map<uint64_t, uint32_t> numbers_;
+  std::pmr::monotonic_buffer_resource memory_{16 << 10};
+  std::pmr::unordered_map<uint64_t, uint32_t> numbers_{256, &memory_};
   std::string json_;
 };
 
@@ -98,16 +99,19 @@ Drawing draw_slices(const TrackKey& key, const Window& window, NameList names) {
   const auto ticks = std::bit_floor(static_cast<uint64_t>(UINT16_MAX / window.buckets));
   const Positions position(window, static_cast<double>(ticks));
   Drawing drawing;
+  drawing.records.reserve(std::min<size_t>(index.levels(), 16) * window.buckets * sizeof(PieceRecord));
   const auto record = [&](std::span<const Piece> pieces, std::span<const TrackIndex::Name> piece_names) {
     const size_t used = drawing.records.size();
     drawing.records.resize(used + (pieces.size() * sizeof(PieceRecord)));
     auto* records = reinterpret_cast<PieceRecord*>(drawing.records.data() + used);
-    std::ranges::transform(pieces, piece_names, records, [&](const Piece& piece, TrackIndex::Name name) {
-      const float fill = piece.busy_ns / static_cast<float>(std::max(piece.end - piece.start, window.step));
+    const auto record_of = [position, step = window.step, &names](const Piece& piece, TrackIndex::Name name) {
+      const auto fill = static_cast<int>(piece.busy_ns * 255.9F /
+                                         static_cast<float>(std::max(piece.end - piece.start, step)));
       return PieceRecord{static_cast<uint16_t>(position(piece.start)),
                          static_cast<uint16_t>(position(piece.end)),
-                         (names.number_of(name) << 8U) | static_cast<uint8_t>(std::min(fill, 1.0F) * 255.9F)};
-    });
+                         (names.number_of(name) << 8U) | static_cast<uint32_t>(std::min(fill, 255))};
+    };
+    std::ranges::transform(pieces, piece_names, records, record_of);
   };
   TrackIndex::Picture scratch;
   std::vector<size_t> level_ends;

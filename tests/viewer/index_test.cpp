@@ -118,6 +118,12 @@ TEST_P(TimelineIndexes, AStripIsWhatEachNanosecondWasUsedFor) {
     }
     ASSERT_EQ(source().strip(0).draw(window), expected);
   }
+  DeviceStrip with_grid = source().strip(0);
+  with_grid.add_grid(-77, 2);
+  for (const int64_t start : {-77 - 32'768, -77, -76}) {
+    const Window window{start, 16'384, 5};
+    ASSERT_EQ(with_grid.draw(window), source().strip(0).draw(window));
+  }
   const Breakdown all = measure(work);
   EXPECT_THAT(source().strip(0).draw({-1, 2 * kSpan, 1})[0],
               ElementsAre(all.compute, all.exposed_communication, all.exposed_copy, all.idle));

@@ -41,12 +41,42 @@ DeviceStrip::DeviceStrip(const DeviceWork& device, int64_t zero) : device_(devic
   }
   advance_to(std::max({runs_until[0], runs_until[1], runs_until[2]}));
   store(open_part, open);
+  end_ = open.end;
   stretches_ = stretches.finish();
   checkpoints_ = std::move(checkpoints);
   checkpoint_times_ = std::move(checkpoint_times);
 }
 
+void DeviceStrip::add_grid(int64_t origin, int64_t most_edges) {
+  if (std::ssize(checkpoints_) < most_edges) return;
+  const int64_t start = checkpoint_times_.front();
+  const auto step =
+      static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(((end_ - start) / most_edges) + 1)));
+  const Window grid{origin + ((start - origin) & -step), step, ((end_ - start) / step) + 2};
+  std::vector<Parts> totals(1);
+  for (Parts parts : draw(grid)) {
+    std::ranges::transform(parts, totals.back(), parts.begin(), std::plus());
+    totals.push_back(parts);
+  }
+  grid_ = grid;
+  grid_totals_ = std::move(totals);
+}
+
+std::vector<DeviceStrip::Parts> DeviceStrip::draw_from_grid(const Window& window) const {
+  const int shift = std::countr_zero(static_cast<uint64_t>(grid_.step));
+  const auto before = [&](int64_t edge) -> const Parts& {
+    return grid_totals_[std::clamp<int64_t>((window.edge(edge) - grid_.start) >> shift, 0, grid_.buckets)];
+  };
+  std::vector<Parts> buckets(static_cast<size_t>(window.buckets));
+  for (int64_t bucket = 0; bucket < window.buckets; ++bucket)
+    std::ranges::transform(before(bucket + 1), before(bucket), buckets[bucket].begin(), std::minus());
+  return buckets;
+}
+
 std::vector<DeviceStrip::Parts> DeviceStrip::draw(const Window& window) const {
+  if (!grid_totals_.empty() && window.step % grid_.step == 0 &&
+      (window.start - grid_.start) % grid_.step == 0)
+    return draw_from_grid(window);
   std::vector<Parts> buckets(static_cast<size_t>(window.buckets));
 
   // Finding all the checkpoints first lets them be fetched while others are in use.

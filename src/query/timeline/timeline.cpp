@@ -87,9 +87,11 @@ const LaneIndex& TimelineSource::lane(size_t number) const {
 
 const std::vector<DeviceStrip>& TimelineSource::strips() const {
   return strips_.get([&] {
-    if (!partition.derived.timeline.empty()) return kept().strips;
-    std::vector<DeviceStrip> strips;
-    for (const DeviceWork& work : collect_work(partition)) strips.emplace_back(work, zero + time_.start);
+    std::vector<DeviceStrip> strips = kept().strips;
+    if (partition.derived.timeline.empty()) {
+      for (const DeviceWork& work : collect_work(partition)) strips.emplace_back(work, zero + time_.start);
+    }
+    for (DeviceStrip& strip : strips) strip.add_grid(-time_.start);
     return strips;
   });
 }
