@@ -21,10 +21,10 @@ if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
 endif()
 
-# g++ 12 reports overlaps inside std::string that cannot happen (GCC bug 105329), and takes a folder's
-# sources for headers.
+# g++ 12 reports overlaps inside std::string (GCC bug 105329) and reads of an empty std::optional (80635) that
+# cannot happen, and takes a folder's sources for headers.
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
-                    "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-subobject-linkage>" $<$<BOOL:${ACCELSCOPE_WERROR}>:-Werror>)
+                    "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized;-Wno-subobject-linkage>" $<$<BOOL:${ACCELSCOPE_WERROR}>:-Werror>)
 add_compile_options(-ffile-prefix-map=${CMAKE_SOURCE_DIR}/=)
 if(ACCELSCOPE_SANITIZE)
   add_compile_options(-fsanitize=${ACCELSCOPE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer

@@ -79,7 +79,7 @@ std::string decoded(const fs::path& path, size_t chunk_bytes) {
   std::ostringstream out;
   try {
     const Partition partition = build_partition(
-        chrome::read_trace({&path, 1}, {.keep_args = true, .chunk_bytes = chunk_bytes}), KernelRule(), 1);
+        chrome::read_trace({&path, 1}, {.keep_args = true, .chunk_bytes = chunk_bytes}), KernelRule());
     out << partition.info.fingerprint << ' ' << partition.flows.size();
     for (const Problem& problem : partition.info.problems) out << describe(problem);
     ArgsReader reader(partition.args);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 namespace accelscope {
 namespace {
@@ -93,6 +94,16 @@ int64_t Durations::quantile(double fraction) const {
   const int64_t low = value_at(below);
   const auto rise = static_cast<double>(value_at(below + 1) - low);
   return low + std::llround(rise * (position - static_cast<double>(below)));
+}
+
+int64_t distance_between(int64_t a, int64_t b) {
+  int64_t distance = 0;
+  return __builtin_sub_overflow(std::max(a, b), std::min(a, b), &distance) ? INT64_MAX : distance;
+}
+
+int64_t median_of(std::vector<int64_t> values) {
+  std::ranges::sort(values);
+  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
 }
 
 }  // namespace accelscope

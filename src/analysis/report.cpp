@@ -5,9 +5,56 @@
 #include <mutex>
 
 #include "analysis/findings/findings.h"
+#include "analysis/missing.h"
+#include "analysis/pipeline.h"
+#include "analysis/short_name.h"
 #include "base/parallel.h"
 
 namespace accelscope {
+namespace {
+
+void add_waiting(Report& report, std::span<const Matching::Call> collective) {
+  const auto stage = [&](const Matching::Call& call) { return report.stage_of(call.owner->source); };
+  const bool is_within_stage =
+      stage(std::ranges::min(collective, {}, stage)) == stage(std::ranges::max(collective, {}, stage));
+  const int64_t longest_wait = std::ranges::max(collective, {}, &Matching::Call::wait).wait;
+  for (const Matching::Call& call : collective) {
+    Report::Waiting& own = report.waiting[{call.owner->source, call.owner->device}];
+    ++own.calls;
+    own.times_last += call.is_last ? 1 : 0;
+    own.wait_ns = saturating_add(own.wait_ns, call.wait);
+    own.transfer_ns = saturating_add(own.transfer_ns, call.transfer());
+    if (!is_within_stage) continue;
+    own.stage_wait_ns = saturating_add(own.stage_wait_ns, call.wait);
+    if (call.is_last) own.lateness.add(longest_wait, call.call->time, call.call->slice);
+  }
+}
+
+void add_collectives(Report& report, std::vector<Collectives> collectives) {
+  std::map<int64_t, const Origin*> origins;
+  for (const auto& [id, source] : report.sources) origins[id] = &source.origin;
+  report.collectives = std::make_shared<const std::vector<Collectives>>(std::move(collectives));
+  report.matching = match_collectives(*report.collectives, origins);
+  for (std::span<const Matching::Call> rest = report.matching.calls; !rest.empty();
+       rest = rest.subspan(rest[0].ranks)) {
+    if (rest[0].ranks > 1) add_waiting(report, rest.first(rest[0].ranks));
+  }
+}
+
+// So that the merged tree does not depend on the order in which ranks were read.
+CallTree merged_in_order(std::vector<CallTree> trees) {
+  if (trees.size() == 1) return std::move(trees[0]);
+  std::ranges::sort(trees, {},
+                    [](const CallTree& tree) { return tree.nodes[CallTree::kRoot].longest_slice; });
+  return merge_trees(trees, Shapes::apart);
+}
+
+}  // namespace
+
+Report::Waiting Report::waiting_of(const Summary::Device& device) const {
+  const auto own = waiting.find({device.source, device.device});
+  return own == waiting.end() ? Waiting{} : own->second;
+}
 
 std::string Report::device_title(int64_t source, int32_t device) const {
   const Origin& own = origin(source);
@@ -31,11 +78,20 @@ Report finish(Summary summary, std::vector<Problem> load_problems) {
                 .devices = std::move(summary.devices),
                 .steps = std::move(summary.steps),
                 .lanes = std::move(summary.lanes),
-                .problems = std::move(load_problems)};
+                .problems = std::move(load_problems),
+                .outliers = std::move(summary.outliers),
+                .memory_peaks = std::move(summary.memory_peaks),
+                .classes = std::move(summary.classes),
+                .tree = merged_in_order(std::move(summary.trees))};
   const auto place = [&](const auto& row) {
     return std::tuple(report.origin(row.source).rank, row.device, row.source);
   };
   std::ranges::sort(report.devices, {}, place);
+  std::ranges::sort(report.memory_peaks, {}, place);
+  std::ranges::sort(summary.collectives, {}, place);
+  std::ranges::stable_sort(report.outliers, {}, [&](const StepOutlier& step) {
+    return std::pair(step.usual_ns - step.time.length(), place(step));
+  });
   std::ranges::sort(report.lanes, {},
                     [&](const Summary::Lane& lane) { return std::pair(place(lane), lane.index); });
   std::ranges::stable_sort(report.steps, {}, [&](const Summary::Step& step) {
@@ -51,9 +107,11 @@ Report finish(Summary summary, std::vector<Problem> load_problems) {
   for (auto& [id, source] : report.sources)
     std::ranges::move(source.problems, std::back_inserter(report.problems));
 
-  for (const auto find : {find_exposed_communication})
-    std::ranges::move(find(report), std::back_inserter(report.findings));
-  std::ranges::stable_sort(report.findings, std::greater(), &Finding::cost_ns);
+  report.attribution = Attribution(report.tree);
+  report.stages = pipeline_stages(report.sources);
+  add_collectives(report, std::move(summary.collectives));
+  report.missing = find_missing(report);
+  report.findings = find_all(report);
   return report;
 }
 
@@ -67,6 +125,20 @@ Report make_report(const Profile& profile, const Selection& selection, int threa
     merge(all, std::move(one));
   });
   return finish(std::move(all), profile.problems);
+}
+
+std::vector<Report::NamedWork> with_collectives_joined(std::span<const Report::NamedWork> work) {
+  std::vector<Report::NamedWork> joined;
+  std::map<std::string, size_t> places;
+  for (const Report::NamedWork& one : work) {
+    const size_t place = one.kind == Kind::communication
+                             ? places.try_emplace(short_name(one.name), joined.size()).first->second
+                             : joined.size();
+    if (place == joined.size()) joined.push_back({one.name, one.kind});
+    joined[place].durations.merge(one.durations);
+  }
+  sort_by_total(joined);
+  return joined;
 }
 
 void sort_by_total(std::vector<Report::NamedWork>& work) {

@@ -3,6 +3,10 @@
 #include <string>
 #include <vector>
 
+#include <memory>
+
+#include "analysis/attribution.h"
+#include "analysis/matching.h"
 #include "analysis/summary.h"
 
 namespace accelscope {
@@ -14,6 +18,8 @@ struct Finding {
   int64_t cost_ns;
   std::string message;
   std::string advice;
+  std::optional<Interval> time;  // of the costliest case
+  Row slice = kNoRow;
 };
 
 // A finished summary: everything sorted, ranked and ready to show.
@@ -24,6 +30,22 @@ struct Report {
     Durations durations;
   };
 
+  // One device's part in the collectives that were matched with other ranks'.
+  struct Waiting {
+    int64_t calls = 0;
+    int64_t times_last = 0;
+    int64_t wait_ns = 0;
+    int64_t transfer_ns = 0;
+    int64_t stage_wait_ns = 0;  // the part of wait_ns in collectives within one pipeline stage
+    Tally lateness;             // in those, when it came last: the longest wait of another
+  };
+
+  // What the profile lacks for an analysis.
+  struct Missing {
+    std::string analysis;
+    std::string remedy;
+  };
+
   std::map<int64_t, Summary::Source> sources;
   std::vector<Summary::Device> devices;  // by rank and device, as are steps and lanes
   std::vector<Summary::Step> steps;
@@ -31,12 +53,29 @@ struct Report {
   std::vector<NamedWork> kernels;  // longest in total first, as are copies
   std::vector<NamedWork> copies;
   std::vector<Problem> problems;
-  std::vector<Finding> findings;  // costliest first
+  std::vector<Finding> findings;      // costliest first
+  std::vector<StepOutlier> outliers;  // by the time lost
+  std::vector<MemoryPeak> memory_peaks;
+  WorkClasses classes;
+  CallTree tree;
+  Attribution attribution;
+  std::shared_ptr<const std::vector<Collectives>> collectives;  // shared, as `matching` points into them
+  Matching matching;
+  std::map<std::pair<int64_t, int32_t>, Waiting> waiting;  // by source and device
+  std::map<int64_t, int64_t> stages;  // of the pipeline, by source; empty if there is none
+  std::vector<Missing> missing;
 
   const Origin& origin(int64_t source) const { return sources.at(source).origin; }
 
   // "rank 3", with its label and device where that is needed to tell it from another.
   std::string device_title(int64_t source, int32_t device) const;
+
+  std::string device_title(const Summary::Device& device) const {
+    return device_title(device.source, device.device);
+  }
+
+  int64_t stage_of(int64_t source) const { return stages.contains(source) ? stages.at(source) : 0; }
+  Waiting waiting_of(const Summary::Device& device) const;
 
   // "NVIDIA H100", or empty if the profile does not say.
   std::string hardware(const Summary::Device& device) const;
@@ -46,6 +85,9 @@ Report finish(Summary summary, std::vector<Problem> load_problems);
 
 // Summarises, merges and finishes a profile that is in memory.
 Report make_report(const Profile& profile, const Selection& selection = {}, int threads = 1);
+
+// Ascend numbers each collective, so by full name they would all have run once.
+std::vector<Report::NamedWork> with_collectives_joined(std::span<const Report::NamedWork> work);
 
 void sort_by_total(std::vector<Report::NamedWork>& work);
 int64_t total_time(std::span<const Report::NamedWork> work);

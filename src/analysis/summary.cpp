@@ -3,7 +3,9 @@
 #include <iterator>
 
 #include "analysis/by_name.h"
+#include "analysis/lane_summary.h"
 #include "analysis/steps.h"
+#include "analysis/work_symptoms.h"
 #include "base/log.h"
 #include "model/archive.h"
 
@@ -15,25 +17,28 @@ class Summariser {
   Summariser(const Partition& partition, const Selection& selection)
       : partition_(partition),
         selection_(selection),
+        window_(selection.window_in(partition)),
         step_has_work_(partition.steps.size()),
-        durations_(partition.strings.size()) {
+        durations_(partition.strings.size()),
+        launches_(partition),
+        stalls_(partition),
+        tree_(partition, launches_) {
     const PartitionInfo& info = partition.info;
     Summary::Source source{.format = info.format,
                            .slices = static_cast<int64_t>(partition.slices.size()),
                            .time = {info.clock(info.first_ts), info.clock(info.last_ts)},
                            .facts = info.facts,
-                           .problems = info.problems};
+                           .problems = info.problems,
+                           .links = info.links,
+                           .is_summary = info.is_summary};
     for (const StepMark& step : partition.steps) source.steps.push_back(step.number);
-    const auto resolve = [&](const TimeBound& bound) {
-      return bound.is_absolute ? bound.ns : saturating_add(source.time.start, bound.ns);
-    };
-    if (selection.from) window_.start = resolve(*selection.from);
-    if (selection.to) window_.end = resolve(*selection.to);
     summary_.sources[0] = std::move(source);
   }
 
   Summary run() && {
+    if (partition_.info.is_summary) add_reported_steps();
     for (DeviceWork& device : collect_work(partition_)) add_device(device.device, std::move(device.work));
+    summary_.trees.push_back(std::move(tree_).finish());
     for (size_t index = 0; index < partition_.steps.size(); ++index) {
       const Interval marked = interval_of(partition_.steps[index], partition_);
       if (!step_has_work_[index] && is_selected(index) && marked.end > window_.start &&
@@ -44,40 +49,32 @@ class Summariser {
     for (auto& [key, durations] : durations_.all()) {
       summary_.work[{std::string(partition_.strings[key.first]), key.second}] = durations.take();
     }
-    add_lanes();
+    add_samples();
     return std::move(summary_);
   }
 
  private:
   bool is_filtered() const { return !selection_.is_everything(); }
 
-  bool is_selected(std::optional<size_t> step) const {
-    return !selection_.steps || (step && selection_.steps->contains(partition_.steps[*step].number));
-  }
-
-  void clip_to_window(Buffer<Work>& work) const {
-    if (!selection_.from && !selection_.to) return;
-    work.erase_if([&](const Work& one) {
-      return one.time.start >= window_.end ||
-             (one.time.start < window_.start && one.time.end <= window_.start);
-    });
-    for (Work& one : work)
-      one.time = {std::max(one.time.start, window_.start), std::min(one.time.end, window_.end)};
-  }
+  bool is_selected(std::optional<size_t> step) const { return selection_.has_step(partition_, step); }
 
   void add_device(int32_t device, Buffer<Work> work) {
-    clip_to_window(work);
+    if (selection_.from || selection_.to) clip(work, window_);
     const DeviceSteps steps(partition_, device);
-    const std::vector<std::optional<StepTime>> times = steps.times(work);
+    std::vector<std::optional<StepTime>> times = steps.times(work);
+    const bool is_measured = !partition_.info.is_summary;
     Breakdown total;
     for (size_t index = 0; index < times.size(); ++index) {
-      if (const auto& time = times[index]; time && is_selected(index)) {
-        add_step(device, index, *time);
-        total += time->time;
-      }
+      auto& time = times[index];
+      if (!is_measured || !is_selected(index)) time.reset();
+      if (!time) continue;
+      add_step(device, index, *time);
+      total += time->time;
     }
     if (selection_.steps) work.erase_if([&](const Work& one) { return !is_selected(steps.step_of(one)); });
     if (work.empty()) return;
+    add_work(device, work);
+    if (!is_measured) return;
 
     // Windows never share an instant, so the steps' own figures add up. Launched work can interleave.
     if (!selection_.steps) {
@@ -85,19 +82,69 @@ class Summariser {
     } else if (partition_.info.step_rule == StepRule::by_launch) {
       total = over_selected_steps(steps, work);
     }
-    summary_.devices.push_back({0, device, work[0].time.start, total});
+    Summary::Device& row =
+        summary_.devices.emplace_back(Summary::Device{0, device, work[0].time.start, total});
+    for (const Work& one : work) {
+      row.kernels += one.kind == Kind::compute ? 1 : 0;
+      row.launched += launches_.origin_of(one.slice) == kNoRow ? 0 : 1;
+    }
+    const std::vector<size_t> run_of = runs_of_steps();
+    const auto is_within_a_run = [&](const Work& before, const Work& after) {
+      return !selection_.steps ||
+             run_of[steps.step_of(before).value_or(0)] == run_of[steps.step_of(after).value_or(0)];
+    };
+    const Buffer<Gap> gaps =
+        explain_gaps(partition_, launches_, stalls_, work, is_within_a_run, row.symptoms);
+    row.activities = activities_in(partition_, gaps);
+    add_work_symptoms(partition_, device, work, row.symptoms);
+    std::ranges::move(find_step_outliers(partition_, device, steps, times, work, gaps),
+                      std::back_inserter(summary_.outliers));
+  }
+
+  void add_work(int32_t device, std::span<const Work> work) {
     for (const Work& one : work) {
       durations_.at(partition_.slices.name[one.slice], one.kind).add(one.time.length());
       if (selection_.steps) extend(selected_time_, one.time);
     }
+    tree_.add(work);
+    summary_.classes.add(partition_, launches_, work);
+    if (Collectives collectives = collect_collectives(partition_, launches_, device, work);
+        !collectives.calls.empty())
+      summary_.collectives.push_back(std::move(collectives));
   }
 
-  // Each run of adjacent steps on its own, so that the steps left out between them do not count as idle.
-  Breakdown over_selected_steps(const DeviceSteps& steps, std::span<const Work> work) const {
+  // The vendor's totals cannot be cut to a time range.
+  void add_reported_steps() {
+    if (selection_.from || selection_.to) return;
+    std::map<int32_t, Breakdown> totals;
+    for (const ReportedStep& step : partition_.info.reported_steps) {
+      const auto mark = std::ranges::find(partition_.steps, step.number, &StepMark::number);
+      std::optional<size_t> index;
+      if (mark != partition_.steps.end()) index = mark - partition_.steps.begin();
+      if (!is_selected(index)) continue;
+      const Breakdown time{step.span(), step.compute, step.communication, step.exposed_communication,
+                           0,           step.free,    step.free};
+      totals[step.device] += time;
+      if (index) add_step(step.device, *index, {time, step.bubble, Interval{0, time.span}});
+    }
+    for (const auto& [device, total] : totals) {
+      summary_.devices.push_back({0, device, summary_.sources[0].time.start, total});
+      summary_.devices.back().symptoms[Symptom::unexplained].total = total.idle;
+    }
+  }
+
+  // For each step, the first of the adjacent selected steps that it follows.
+  std::vector<size_t> runs_of_steps() const {
     std::vector<size_t> run_of;
     for (size_t index = 0; index < partition_.steps.size(); ++index) {
       run_of.push_back(index > 0 && is_selected(index - 1) ? run_of.back() : index);
     }
+    return run_of;
+  }
+
+  // Each run on its own, so that the steps left out between them do not count as idle.
+  Breakdown over_selected_steps(const DeviceSteps& steps, std::span<const Work> work) const {
+    const std::vector<size_t> run_of = runs_of_steps();
     std::map<size_t, std::vector<Work>> runs;
     for (const Work& one : work) runs[run_of[steps.step_of(one).value_or(0)]].push_back(one);
     Breakdown total;
@@ -115,65 +162,36 @@ class Summariser {
                        .marked = marked,
                        .time = time.time,
                        .bubble = time.bubble,
-                       .stage = time.ranges ? time.ranges->length() - time.bubble : 0};
+                       .stage = time.ranges ? time.ranges->length() - time.bubble : 0,
+                       .phase = mark.phase,
+                       .batch = mark.batch};
     if (time.first_kernel && mark.device == kHost) step.preparing = *time.first_kernel - marked.start;
     summary_.steps.push_back(step);
   }
 
-  void add_lanes() {
+  // Samples are not surveyed for outliers as slices are, so the same distance is applied here.
+  void add_samples() {
     const PartitionInfo& info = partition_.info;
     Interval window = window_;
     if (selection_.steps) {
       if (!selected_time_) return;
       window = {std::max(window.start, selected_time_->start), std::min(window.end, selected_time_->end)};
     }
-    // Samples are not surveyed for outliers as slices are, so the same distance is applied here.
     window.start = std::max(window.start, info.clock(info.first_ts) - kOutlierDistanceNs);
     window.end = std::min(window.end, info.clock(info.last_ts) + (is_filtered() ? 1 : kOutlierDistanceNs));
-    for (uint32_t index = 0; index < partition_.lanes.size(); ++index) add_lane(index, window);
-  }
-
-  // A value holds until the next sample: the mean is weighted by that time, and the last sample before the
-  // window counts in it.
-  void add_lane(uint32_t index, Interval window) {
-    const Lane& lane = partition_.lanes[index];
-    const Clock& clock = partition_.info.clock;
-    const auto times = partition_.samples.ts.subspan(lane.begin, lane.end - lane.begin);
-    const auto samples_before = [&](int64_t ts) {
-      return static_cast<size_t>(std::ranges::lower_bound(times, ts, {}, clock) - times.begin());
-    };
-    const size_t inside = samples_before(window.start);
-    const size_t last = samples_before(window.end);
-    const bool starts_on_sample = inside < times.size() && clock(times[inside]) == window.start;
-    const bool inherits =
-        inside > 0 && !starts_on_sample && times[inside - 1] >= partition_.info.first_ts - kOutlierDistanceNs;
-    const size_t first = inherits ? inside - 1 : inside;
-    if (first >= last || window.start >= window.end) return;
-    const auto values = partition_.samples.value.subspan(lane.begin + first, last - first);
-
-    const int64_t end = is_filtered() ? window.end : clock(times[last - 1]);
-    const auto held_from = [&](size_t at) {
-      return first + at < last ? std::max(window.start, clock(times[first + at])) : end;
-    };
-    const auto elapsed = static_cast<double>(end - held_from(0));
-    double mean = 0;
-    for (size_t at = 0; at < values.size(); ++at) {
-      const auto held = static_cast<double>(held_from(at + 1) - held_from(at));
-      mean += values[at] * (elapsed > 0 ? held / elapsed : 1 / static_cast<double>(values.size()));
-    }
-    const auto [min, max] = std::ranges::minmax(values);
-    const Strings& strings = partition_.strings;
-    summary_.lanes.push_back({0, lane.device, index, std::string(strings[lane.group]),
-                              std::string(strings[lane.name]), std::string(strings[lane.unit]),
-                              static_cast<int64_t>(last - inside), min, max, std::clamp(mean, min, max)});
+    summary_.lanes = summarise_lanes(partition_, window, is_filtered());
+    summary_.memory_peaks = find_memory_peaks(partition_, window.start, window.end);
   }
 
   const Partition& partition_;
   const Selection& selection_;
-  Interval window_{INT64_MIN, INT64_MAX};
+  Interval window_;
   std::optional<Interval> selected_time_;
   std::vector<bool> step_has_work_;
   ByName<DurationsBuilder> durations_;
+  Launches launches_;
+  HostStalls stalls_;
+  CallTreeBuilder tree_;
   Summary summary_;
 };
 
@@ -203,6 +221,13 @@ void set_origin(Summary& summary, const Origin& origin) {
   for (auto& row : summary.devices) row.source = origin.id;
   for (auto& row : summary.steps) row.source = origin.id;
   for (auto& row : summary.lanes) row.source = origin.id;
+  for (auto& row : summary.collectives) row.source = origin.id;
+  for (auto& row : summary.outliers) row.source = origin.id;
+  for (auto& row : summary.memory_peaks) row.source = origin.id;
+  for (CallTree& tree : summary.trees) {
+    for (CallTree::Node& node : tree.nodes)
+      node.longest_slice = global_id(origin.id, row_of(node.longest_slice));
+  }
 }
 
 void merge(Summary& into, Summary other) {
@@ -210,6 +235,11 @@ void merge(Summary& into, Summary other) {
   move_rows(into.devices, other.devices);
   move_rows(into.steps, other.steps);
   move_rows(into.lanes, other.lanes);
+  move_rows(into.trees, other.trees);
+  move_rows(into.collectives, other.collectives);
+  move_rows(into.outliers, other.outliers);
+  move_rows(into.memory_peaks, other.memory_peaks);
+  into.classes.merge(other.classes);
   into.work.merge(other.work);  // leaves behind the names that both have
   for (const auto& [name, durations] : other.work) into.work[name].merge(durations);
 }

@@ -6,27 +6,19 @@
 #include <vector>
 
 #include "analysis/breakdown.h"
+#include "analysis/call_tree.h"
+#include "analysis/collectives.h"
 #include "analysis/durations.h"
+#include "analysis/memory.h"
+#include "analysis/selection.h"
+#include "analysis/step_outliers.h"
+#include "analysis/work_classes.h"
 #include "base/number_set.h"
 #include "model/profile.h"
 
 // A report is made in three moves: summarise each partition, merge, finish. Only the first sees events,
 // and merging is associative, so ranks can be summarised anywhere and in any order.
 namespace accelscope {
-
-struct TimeBound {
-  int64_t ns;
-  bool is_absolute;  // as in the ts column; otherwise counted from the rank's first event
-};
-
-// The part of each rank to look at.
-struct Selection {
-  std::optional<NumberSet> steps;
-  std::optional<TimeBound> from;
-  std::optional<TimeBound> to;
-
-  bool is_everything() const { return !steps && !from && !to; }
-};
 
 // In every row, `source` is an Origin::id.
 struct Summary {
@@ -38,6 +30,8 @@ struct Summary {
     std::vector<int64_t> steps;  // all that it has, selected or not
     std::vector<Fact> facts;
     std::vector<Problem> problems;
+    std::vector<Link> links;
+    bool is_summary = false;
   };
 
   struct Device {
@@ -45,6 +39,10 @@ struct Summary {
     int32_t device;
     int64_t start;
     Breakdown time;
+    int64_t kernels = 0;   // of the kind `compute`
+    int64_t launched = 0;  // work with a known launch
+    Symptoms symptoms;
+    std::vector<IdleActivity> activities;
   };
 
   struct Step {
@@ -56,6 +54,10 @@ struct Summary {
     int64_t bubble;
     int64_t stage;
     std::optional<int64_t> preparing;
+    Phase phase = Phase::none;
+    int32_t batch = 0;
+
+    int64_t length() const { return length_of_step(marked, time); }
   };
 
   struct Lane {
@@ -76,6 +78,11 @@ struct Summary {
   std::vector<Step> steps;
   std::vector<Lane> lanes;
   std::map<std::pair<std::string, Kind>, Durations> work;  // by name
+  WorkClasses classes;
+  std::vector<CallTree> trees;
+  std::vector<Collectives> collectives;
+  std::vector<StepOutlier> outliers;
+  std::vector<MemoryPeak> memory_peaks;
 };
 
 Summary summarise(const Partition& partition, const Selection& selection = {});

@@ -18,6 +18,9 @@ constexpr size_t kPartitions = size_t{1} << 21;
 constexpr uint64_t kCompressionRatio = 400;
 constexpr uint64_t kCompressionGraceBytes = uint64_t{64} << 20;
 
+// Of one copy, message or allocation. A larger size is taken to be unknown.
+constexpr int64_t kBytes = int64_t{1} << 50;
+
 // The year 2109. Two times of this size can be added or subtracted without overflow.
 constexpr int64_t kTimeNs = 4'400'000'000'000'000'000;
 

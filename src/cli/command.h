@@ -40,6 +40,8 @@ struct Command {
 };
 
 extern const Command kCacheCommand;
+extern const Command kDiffCommand;
+extern const Command kExportCommand;
 extern const Command kReportCommand;
 extern const Command kSqlCommand;
 extern const Command kViewCommand;

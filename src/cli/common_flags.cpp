@@ -15,10 +15,11 @@ std::vector<std::string> format_names() { return {"text", "json", "csv", "markdo
 
 }  // namespace
 
-void InputFlags::declare(Flags& flags) {
-  flags.positionals("PATH", paths_, "Profiles, or folders that hold them");
+void InputFlags::declare(Flags& flags, const char* name, const char* help) {
+  flags.positionals(name, paths_, help);
   flags.text("--rank,--ranks", "LIST", ranks_, "Only these ranks, such as 0,4-7");
   flags.repeated("--communication", "REGEX", communication_, "Kernels with such names are communication too");
+  flags.text("--step-name", "REGEX", step_name_, "Host slices with such a name are the steps");
   flags.toggle("--fix-device-clock", fix_device_clock_,
                "Rescale times that an Ascend timer's wrong rate distorted");
   flags.toggle("--no-cache", no_cache_, "Neither read nor write the cache");
@@ -33,7 +34,8 @@ std::vector<fs::path> InputFlags::paths() const {
 LoadOptions InputFlags::options(Progress* progress) const {
   return {.read = {.fix_device_clock = fix_device_clock_,
                    .threads = threads_.value_or(available_cores()),
-                   .progress = progress},
+                   .progress = progress,
+                   .step_pattern = step_name_.value_or("")},
           .communication_patterns = communication_,
           .ranks = parse_numbers("--rank", ranks_),
           .cache = no_cache_ ? std::nullopt : Cache::settings_from_environment(),

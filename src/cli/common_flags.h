@@ -11,7 +11,8 @@ namespace accelscope::cli {
 // The flags of every command that opens profiles.
 class InputFlags {
  public:
-  void declare(Flags& flags);
+  void declare(Flags& flags, const char* name = "PATH",
+               const char* help = "Profiles, or folders that hold them");
 
   // These throw Error.
   std::vector<fs::path> paths() const;
@@ -21,6 +22,7 @@ class InputFlags {
   std::vector<std::string> paths_;
   std::optional<std::string> ranks_;
   std::vector<std::string> communication_;
+  std::optional<std::string> step_name_;
   bool fix_device_clock_ = false;
   bool no_cache_ = false;
   std::optional<int> threads_;

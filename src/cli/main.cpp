@@ -56,7 +56,8 @@ Exit run(int argc, char** argv) {
   add_verbosity(app);
 
   std::vector<std::pair<CLI::App*, std::function<Exit()>>> commands;
-  for (const Command* command : {&kReportCommand, &kViewCommand, &kSqlCommand, &kCacheCommand}) {
+  for (const Command* command :
+       {&kReportCommand, &kViewCommand, &kDiffCommand, &kSqlCommand, &kExportCommand, &kCacheCommand}) {
     CLI::App* subcommand = app.add_subcommand(command->name, command->summary);
     Flags flags(*subcommand);
     commands.emplace_back(subcommand, command->declare(flags));

@@ -13,11 +13,12 @@
 namespace accelscope {
 
 struct ReadOptions {
-  bool keep_args = false;
+  bool keep_args = false;  // and make the launch lanes: both are for looking at single events
   bool fix_device_clock = false;
   int threads = 1;
   size_t chunk_bytes = size_t{256} << 10;  // with its index, a chunk of JSON fits a core's own cache
   Progress* progress = nullptr;
+  std::string step_pattern;
 };
 
 // The start of a file, from which formats recognise their own.
@@ -35,9 +36,10 @@ struct Source {
   std::vector<fs::path> files;       // what holds the events
   std::vector<fs::path> side_files;  // everything else that shapes the result
   std::string run;                   // equal for sources of one run
-  std::string member;       // if sources that are equally preferred differ in this, each is a run after all
-  std::string exported_at;  // of those that do not, the latest is used
-  int preference = 0;       // the highest that can be read is used; below 0, it only explains a refusal
+  std::string member;        // if sources that are equally preferred differ in this, each is a run after all
+  std::string exported_at;   // of those that do not, the latest is used
+  int preference = 0;        // the highest that can be read is used; below 0, it only explains a refusal
+  bool is_stand_in = false;  // for other runs, so that it is left out if any is found
   std::optional<int64_t> rank;  // if the profile states it where that is cheap to see
   std::function<std::vector<Draft>(const ReadOptions&)> read;
 };

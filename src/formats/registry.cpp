@@ -3,6 +3,7 @@
 #include "formats/ascend/format.h"
 #include "formats/ascend/timeline.h"
 #include "formats/chrome/autograd.h"
+#include "formats/chrome/exported.h"
 #include "formats/chrome/format.h"
 #include "formats/chrome/xla.h"
 #include "formats/format.h"
@@ -12,6 +13,7 @@ namespace accelscope {
 
 std::span<const Format> formats() {
   static constexpr std::array kFormats{
+      Format{chrome::claim_exported},
       Format{nsight::claim},
       Format{ascend::claim, ascend::is_raw_folder},
       Format{chrome::claim},

@@ -56,6 +56,7 @@ CacheKey key_for(const Source& source, const ReadOptions& options, std::span<con
   static const std::string kProgram = identity_of_program();
   CacheKey key{
       fmt::format("{} {}{} {}\n", kCacheVersion, kProgram, options.keep_args, options.fix_device_clock)};
+  key.identity += fmt::format("{}:{}\n", options.step_pattern.size(), options.step_pattern);
   for (const std::string& pattern : patterns) key.identity += fmt::format("{}:{}\n", pattern.size(), pattern);
   for (const auto* files : {&source.files, &source.side_files}) {
     for (const fs::path& file : *files) {

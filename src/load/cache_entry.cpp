@@ -30,8 +30,9 @@ void for_each_column(PartitionRef& partition, Visit visit) {
   all(slices.ts, slices.dur, slices.name, slices.category, slices.kind, slices.depth, slices.parent,
       slices.args);
   all(partition.strings.bytes, partition.strings.offsets, partition.tracks, partition.args.compressed,
-      partition.args.blocks, partition.extra_args, partition.flows, partition.lanes, partition.samples.ts,
-      partition.samples.value, partition.steps, partition.derived.summary, partition.derived.timeline);
+      partition.args.blocks, partition.extra_args, partition.details, partition.allocations, partition.flows,
+      partition.lanes, partition.samples.ts, partition.samples.value, partition.steps,
+      partition.derived.summary, partition.derived.timeline);
 }
 
 template <class T>

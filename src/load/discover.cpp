@@ -90,6 +90,11 @@ class Search {
   }
 
   std::vector<Run> runs() && {
+    const auto is_real = [](const Source& source) {
+      return source.preference >= 0 && !source.is_stand_in && !source.files.empty();
+    };
+    if (std::ranges::any_of(sources_, is_real))
+      std::erase_if(sources_, [](const Source& source) { return source.is_stand_in; });
     std::map<std::string, Run> by_key;
     for (Source& source : sources_) {
       Run& run = by_key[source.run];

@@ -12,6 +12,7 @@
 #include "load/discover.h"
 #include "load/ranks.h"
 #include "model/build.h"
+#include "model/step_marks.h"
 
 namespace accelscope {
 namespace {
@@ -38,8 +39,11 @@ struct Outcome {
 std::vector<Partition> read_source(const Source& source, const ReadOptions& options, const KernelRule& rule) {
   std::vector<Partition> partitions;
   for (Draft& draft : source.read(options))
-    partitions.push_back(build_partition(std::move(draft), rule, options.threads));
-  const auto is_empty = [](const Partition& one) { return one.slices.size() == 0 && one.samples.ts.empty(); };
+    partitions.push_back(
+        build_partition(std::move(draft), rule, {options.threads, options.keep_args, options.step_pattern}));
+  const auto is_empty = [](const Partition& one) {
+    return one.slices.size() == 0 && one.samples.ts.empty() && !one.info.is_summary;
+  };
   if (std::ranges::all_of(partitions, is_empty)) {
     const std::vector<Problem>& problems = partitions.front().info.problems;
     if (problems.empty())
@@ -84,6 +88,7 @@ Outcome read_run(const Run& run, const std::function<std::vector<Partition>(cons
 std::vector<Outcome> read_runs(const std::vector<Run>& runs, const LoadOptions& options,
                                const std::function<std::any(Partition)>& digest) {
   const KernelRule rule(options.communication_patterns);
+  check_step_pattern(options.read.step_pattern);
   std::vector<size_t> wanted;
   for (size_t index = 0; index < runs.size(); ++index) {
     const Source& best = runs[index].front();
@@ -162,6 +167,8 @@ void label_shared_ranks(Digests& digests, ProblemLog& problems) {
     for (const Origin* origin : origins) paths.emplace_back(origin->path);
     const std::vector<std::string> names = distinguishing_names(paths);
     for (size_t index = 0; index < origins.size(); ++index) {
+      if (index > 0)
+        origins[index]->run = origins[index - 1]->run + (paths[index] == paths[index - 1] ? 0 : 1);
       if (names[index].empty()) continue;
       origins[index]->label = trim(names[index] + " " + origins[index]->label);
       if (paths[index] == paths.front()) continue;

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/json_text.h"
 #include "base/text.h"
+#include "model/detail.h"
 
 namespace accelscope {
 namespace {
@@ -17,28 +18,11 @@ constexpr size_t kBlockBytes = size_t{256} << 10;
 constexpr size_t kOpenBlocks = 8;
 constexpr int kCompressionLevel = 1;
 
-// Ascend writes the shapes of two tensors as "32,3;64", sometimes quoted or with line breaks.
-std::optional<std::string> respell_shapes(std::string_view text) {
-  if (text.size() >= 2 && text.front() == '"' && text.back() == '"') text = text.substr(1, text.size() - 2);
-  std::vector<std::string> shapes;
-  for (const std::string_view shape : split(text, ';')) {
-    std::vector<int64_t> dimensions;
-    for (const std::string_view field : split(shape, ',')) {
-      if (trim(field).empty()) continue;
-      const auto dimension = parse_integer(trim(field));
-      if (!dimension) return std::nullopt;
-      dimensions.push_back(*dimension);
-    }
-    shapes.push_back(format_shape(dimensions));
-  }
-  return "[" + join(shapes, ", ") + "]";
-}
-
 Value to_value(std::string_view key, JsonView json) {
   if (json.is_string()) {
     const std::string text = json.text();
     const bool is_shapes = is_one_of(key, {"Input Dims", "Input Shapes", "Output Shapes"});
-    return is_shapes ? respell_shapes(text).value_or(text) : text;
+    return is_shapes ? respell_shapes(text) : text;
   }
   if (json.raw() == "null") return {};
   if (json.raw() == "true" || json.raw() == "false") return int64_t{json.raw() == "true" ? 1 : 0};
@@ -109,11 +93,15 @@ ArgsStore ArgsWriter::freeze() && {
 }
 
 void ArgsReader::append_args(ArgsId id, std::vector<Arg>& out) {
-  if (id == 0) return;
+  if (id != 0) flatten(JsonView(object(id)), "", out);
+}
+
+std::string_view ArgsReader::object(ArgsId id) {
+  if (id == 0) return {};
   const auto block = std::ranges::lower_bound(store_.blocks, id, {}, &ArgsBlock::last_id);
   const auto index = static_cast<size_t>(block - store_.blocks.begin());
   const uint64_t first_id = index == 0 ? 1 : store_.blocks[index - 1].last_id + 1;
-  flatten(JsonView(open(index).objects[id - first_id]), "", out);
+  return open(index).objects[id - first_id];
 }
 
 const ArgsReader::OpenBlock& ArgsReader::open(size_t index) {

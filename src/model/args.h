@@ -58,6 +58,8 @@ class ArgsReader {
  public:
   explicit ArgsReader(ArgsStore store) : store_(std::move(store)) {}
 
+  // Its JSON text, valid until the next call. Empty for 0.
+  std::string_view object(ArgsId id);
   void append_args(ArgsId id, std::vector<Arg>& out);
 
  private:

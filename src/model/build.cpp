@@ -4,7 +4,6 @@
 
 #include <bit>
 
-#include "base/decimal.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/log.h"
@@ -12,7 +11,9 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/launch_lanes.h"
 #include "model/link.h"
+#include "model/step_marks.h"
 
 namespace accelscope {
 namespace {
@@ -64,19 +65,18 @@ class NameTraits {
  public:
   struct Traits {
     uint64_t hash = 0;
-    std::optional<int64_t> step;
+    bool is_step = false;
     std::optional<Kind> kernel_kind;
     bool is_launch = false;
   };
 
   NameTraits(const StringPool& strings, const KernelRule& rule)
       : strings_(strings), rule_(rule), traits_(strings.size()) {
-    constexpr std::string_view kStep = "ProfilerStep#";
     for (StringId id = 0; id < strings.size(); ++id) {
       const std::string_view name = strings[id];
       traits_[id].hash = hash_text(name);
       traits_[id].is_launch = contains(name, "LaunchKernel") || name.ends_with("GraphLaunch");
-      if (name.starts_with(kStep)) traits_[id].step = parse_integer(name.substr(kStep.size()));
+      traits_[id].is_step = name.starts_with(kStepMarker);
     }
   }
 
@@ -120,14 +120,10 @@ void exclude_outliers(Draft& draft) {
   }
 }
 
-bool has_host_steps(const Draft& draft) {
-  return std::ranges::count(draft.steps, kHost, &StepMark::device) > 0;
-}
-
-// The one pass over all slices in file order: kinds, steps, time range and fingerprint.
+// The one pass over all slices in file order: kinds, time range and fingerprint.
 void survey(Draft& draft, const KernelRule& rule) {
   NameTraits names(draft.strings, rule);
-  const bool find_steps = !has_host_steps(draft);
+
   int64_t first = INT64_MAX;
   int64_t last = INT64_MIN;
   int64_t launches = 0;
@@ -140,10 +136,7 @@ void survey(Draft& draft, const KernelRule& rule) {
       has_kernels = true;
     }
     if (name.is_launch && slice.kind == Kind::call) ++launches;
-    if (name.step && draft.tracks[slice.track].device == kHost) {
-      slice.kind = Kind::annotation;
-      if (find_steps) draft.steps.push_back({*name.step, slice.ts, slice.ts + slice.dur});
-    }
+    if (name.is_step && draft.tracks[slice.track].device == kHost) slice.kind = Kind::annotation;
     first = std::min(first, slice.ts);
     last = std::max(last, slice.ts + slice.dur);
     fingerprint += hash_number(static_cast<uint64_t>(slice.ts + draft.info.clock.base_ns),
@@ -156,6 +149,8 @@ void survey(Draft& draft, const KernelRule& rule) {
       last = std::max(last, sample.ts);
     }
   }
+  for (const ReportedStep& step : draft.info.reported_steps)
+    fingerprint += hash_number(step.compute, step.free);
   draft.info.fingerprint = fingerprint;
   if (first > last) return;
   draft.info.first_ts = first;
@@ -296,46 +291,40 @@ void build_counters(Draft& draft, Partition& partition) {
   partition.samples = {std::move(ts), std::move(value)};
 }
 
-// Several threads can each carry a marker for one step; overlapping ones are one step.
-Buffer<StepMark> build_steps(Draft& draft) {
-  std::erase_if(draft.steps, [&](const StepMark& step) {
-    return step.start < draft.info.first_ts - kOutlierDistanceNs || step.end < step.start ||
-           step.end > draft.info.last_ts + kOutlierDistanceNs;
-  });
-  if (has_host_steps(draft))
-    std::erase_if(draft.steps, [](const StepMark& step) { return step.device != kHost; });
-  std::ranges::stable_sort(draft.steps, {}, &StepMark::start);
-  Buffer<StepMark> steps;
-  for (const StepMark& step : draft.steps) {
-    StepMark* last = steps.empty() ? nullptr : steps.end() - 1;
-    if (last != nullptr && last->number == step.number && last->device == step.device &&
-        step.start < last->end) {
-      last->end = std::max(last->end, step.end);
-    } else {
-      steps.push_back(step);
-    }
-  }
-  return steps;
-}
-
-}  // namespace
-
-Partition build_partition(Draft draft, const KernelRule& rule, int threads) {
-  const log::Stage stage("build columns");
-  Partition partition;
-  partition.args = std::move(draft.args).freeze();
-  survey(draft, rule);
-  const Placement placement = build_slices(draft, threads, partition);
-  partition.flows = link_slices(draft, placement, partition, threads);
-  build_counters(draft, partition);
-  partition.steps = build_steps(draft);
-
+void place_side_rows(Draft& draft, const Placement& placement, Partition& partition) {
   for (ExtraArgs& extra : draft.extra_args) extra.slice = placement.row[extra.slice];
   std::ranges::stable_sort(draft.extra_args, {}, &ExtraArgs::slice);
   partition.extra_args = std::move(draft.extra_args);
 
-  partition.strings = std::move(draft.strings).freeze();
+  for (DetailRow& detail : draft.details) detail.slice = placement.row[detail.slice];
+  sort_runs(draft.details.begin(), draft.details.end(),
+            [](const DetailRow& a, const DetailRow& b) { return a.slice < b.slice; });
+  partition.details = std::move(draft.details);
+
+  for (Allocation& one : draft.allocations)
+    one.slice = one.slice == kNoRow ? kNoRow : placement.row[one.slice];
+  sort_runs(draft.allocations.begin(), draft.allocations.end(), [](const Allocation& a, const Allocation& b) {
+    return std::pair(a.device, a.ts) < std::pair(b.device, b.ts);
+  });
+  partition.allocations = std::move(draft.allocations);
+}
+
+}  // namespace
+
+Partition build_partition(Draft draft, const KernelRule& rule, const BuildOptions& options) {
+  const log::Stage stage("build columns");
+  Partition partition;
+  partition.args = std::move(draft.args).freeze();
+  survey(draft, rule);
+  partition.steps = build_steps(draft, options.step_pattern);
+  const Placement placement = build_slices(draft, options.threads, partition);
+  partition.flows = link_slices(draft, placement, partition, options.threads);
+  place_side_rows(draft, placement, partition);
   partition.info = std::move(draft.info);
+  if (options.with_launch_lanes) add_launch_lanes(partition, draft);
+  build_counters(draft, partition);
+
+  partition.strings = std::move(draft.strings).freeze();
   partition.info.problems = draft.problems.sorted();
   return partition;
 }

@@ -36,6 +36,14 @@ Row Draft::add_slice(uint32_t track, int64_t start, int64_t end, Kind kind, Stri
   return static_cast<Row>(slices.size() - 1);
 }
 
+void Draft::add_text(Row slice, Detail key, std::string_view text) {
+  if (!text.empty() && text != "N/A") add_number(slice, key, strings.intern(text));
+}
+
+void Draft::add_number(Row slice, Detail key, int64_t number) {
+  if (slice != kNoRow && number >= 0) details.push_back({slice, key, number});
+}
+
 void Draft::add_sample(uint32_t lane, int64_t ts, double value) {
   if (!is_valid_time(ts)) {
     log_bad_time(problems);

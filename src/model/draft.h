@@ -75,6 +75,8 @@ struct FlowPoint {
 
 constexpr bool is_valid_time(int64_t ns) { return ns >= -limit::kTimeNs && ns <= limit::kTimeNs; }
 
+constexpr bool is_valid_size(int64_t bytes) { return bytes > -limit::kBytes && bytes < limit::kBytes; }
+
 // A number that cannot be a device's is read as device 0.
 constexpr int32_t to_device(int64_t number) {
   return number >= 0 && number <= INT32_MAX ? static_cast<int32_t>(number) : 0;
@@ -88,6 +90,8 @@ struct Draft {
   std::vector<TrackDraft> tracks;
   Buffer<SliceDraft> slices;
   Buffer<ExtraArgs> extra_args;
+  Buffer<DetailRow> details;
+  Buffer<Allocation> allocations;
   Buffer<Correlation> correlations;
   Buffer<FlowPoint> flow_points;
   std::vector<LaneDraft> lanes;
@@ -103,6 +107,10 @@ struct Draft {
   // Logs a slice whose times are out of range and returns kNoRow.
   Row add_slice(uint32_t track, int64_t start, int64_t end, Kind kind, StringId name, StringId category,
                 ArgsId args_id = 0);
+  // These leave out kNoRow, empty text and negative numbers.
+  void add_text(Row slice, Detail key, std::string_view text);
+  void add_number(Row slice, Detail key, int64_t number);
+
   void add_sample(uint32_t lane, int64_t ts, double value);
 
   // Replaces samples that are changes by their running total.

@@ -8,6 +8,7 @@
 
 #include "model/args.h"
 #include "model/column.h"
+#include "model/detail.h"
 #include "model/kind.h"
 #include "model/problem.h"
 #include "model/strings.h"
@@ -73,12 +74,34 @@ struct ExtraArgs {
   ArgsId args;
 };
 
+struct DetailRow {
+  Row slice;
+  Detail key;
+  int64_t value;
+};
+
+// A block of device memory being taken or, with negative bytes, given back.
+struct Allocation {
+  static constexpr int64_t kUnknown = -1;
+
+  int64_t ts;
+  int64_t bytes;
+  int64_t total = kUnknown;  // allocated afterwards
+  int64_t address = kUnknown;
+  int32_t device = 0;
+  Row slice = kNoRow;  // the instant that records it
+  StringId owner = 0;  // else the operator that took it
+};
+
 struct Flow {
   Row from;
   Row to;
   FlowKind kind;
   std::array<uint8_t, 3> padding{};
 };
+
+// The group of the lanes that are worked out from launches, not measured.
+constexpr const char* kLaunchGroup = "Launches";
 
 // One counter. Its samples are the rows from `begin` up to `end`, sorted by time.
 struct Lane {
@@ -95,12 +118,48 @@ struct Samples {
   Column<double> value;
 };
 
+// What a step of a serving engine does.
+enum class Phase : uint8_t { none, prefill, decode, mixed };
+
+constexpr std::string_view name_of(Phase phase) {
+  constexpr std::array<std::string_view, 4> kNames{"", "prefill", "decode", "mixed"};
+  return kNames[static_cast<size_t>(phase)];
+}
+
+constexpr std::string_view kStepMarker = "ProfilerStep#";
+
 // A step as the host ran it, or, where the profile has no host side, as `device` did. In source time.
 struct StepMark {
   int64_t number;
   int64_t start;
   int64_t end;
-  int64_t device = kHost;
+  int32_t device = kHost;
+  int32_t batch = 0;  // requests
+  Phase phase = Phase::none;
+};
+
+// A step's figures as the vendor worked them out, in nanoseconds.
+struct ReportedStep {
+  std::optional<int64_t> number;
+  int32_t device;
+  int64_t compute;
+  int64_t communication;
+  int64_t exposed_communication;
+  int64_t free;
+  int64_t bubble;
+
+  int64_t span() const { return compute + exposed_communication + free; }
+};
+
+// What a rank's collectives moved between two ranks.
+struct Link {
+  std::string group;
+  int64_t from;
+  int64_t to;
+  std::string transport;
+  int64_t bytes;
+  int64_t ns;
+  bool has_job_ranks = false;  // as opposed to places in the group
 };
 
 // How device time is shared out among steps. Each vendor's users expect their vendor's rule.
@@ -125,6 +184,11 @@ struct PartitionInfo {
   StepRule step_rule = StepRule::by_launch;
   std::vector<Fact> facts;
   std::vector<Problem> problems;
+  std::vector<Link> links;
+
+  // Set if only the vendor's summaries were left. Its steps then stand in for device work.
+  bool is_summary = false;
+  std::vector<ReportedStep> reported_steps;
 
   // In source time. Slices outside are time outliers.
   int64_t first_ts = 0;
@@ -148,8 +212,10 @@ struct Partition {
   Column<Track> tracks;
   Slices slices;
   ArgsStore args;
-  Column<ExtraArgs> extra_args;  // sorted by slice
-  Column<Flow> flows;            // sorted by from, then to
+  Column<ExtraArgs> extra_args;    // sorted by slice
+  Column<DetailRow> details;       // sorted by slice
+  Column<Allocation> allocations;  // sorted by device, then time
+  Column<Flow> flows;              // sorted by from, then to
   Column<Lane> lanes;
   Samples samples;
   Column<StepMark> steps;  // sorted by start
@@ -159,6 +225,10 @@ struct Partition {
 
   bool is_outlier(Row slice) const {
     return slices.ts[slice] < info.first_ts || slices.ts[slice] + slices.dur[slice] > info.last_ts;
+  }
+
+  std::span<const DetailRow> details_of(Row slice) const {
+    return std::ranges::equal_range(details, slice, {}, &DetailRow::slice);
   }
 
   std::vector<Arg> args_of(Row slice, ArgsReader& reader) const;

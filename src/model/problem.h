@@ -21,6 +21,8 @@ constexpr std::string_view kMissingDeviceWork = "missing-device-work";
 constexpr std::string_view kDeviceClock = "device-clock";
 constexpr std::string_view kUnreadableInput = "unreadable-input";
 constexpr std::string_view kDuplicateRun = "duplicate-run";
+constexpr std::string_view kSummariesOnly = "summaries-only";
+constexpr std::string_view kNoSuchStep = "no-such-step";
 constexpr std::string_view kSharedRank = "shared-rank";
 }  // namespace problem_kind
 

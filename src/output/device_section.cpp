@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <numeric>
 
 #include "base/units.h"
 
@@ -30,11 +29,6 @@ Section::Line bar_line(std::string title, const Breakdown& time, int64_t longest
   }
   line.bar = bar;
   return line;
-}
-
-int64_t median_of(std::vector<int64_t> values) {
-  std::ranges::sort(values);
-  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
 }
 
 struct Spread {

@@ -57,6 +57,18 @@ std::string for_markdown(std::string_view text) {
   return out;
 }
 
+std::string for_html(std::string_view text) {
+  std::string escaped;
+  for (const char letter : for_terminal(text)) {
+    if (std::string_view("<>&\"'").find(letter) == std::string_view::npos) {
+      escaped += letter;
+    } else {
+      escaped += "&#" + std::to_string(int{letter}) + ';';
+    }
+  }
+  return escaped;
+}
+
 std::string for_csv(std::string_view text) {
   std::string field = to_valid_utf8(text);
   // A CSV file is often read with cat, so of the control characters only line breaks and tabs pass.

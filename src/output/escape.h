@@ -11,6 +11,9 @@ std::string for_terminal(std::string_view text);
 
 std::string for_markdown(std::string_view text);
 
+// For content and for quoted attributes.
+std::string for_html(std::string_view text);
+
 // Quoted if need be. Text that a spreadsheet would run as a formula gets an apostrophe in front.
 std::string for_csv(std::string_view text);
 

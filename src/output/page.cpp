@@ -175,10 +175,11 @@ void write_text(const Page& page, const Terminal& terminal, std::ostream& out) {
   TextLayout layout(terminal, out);
   layout.write_wrapped("", page.title, 0);
   for (const Section& section : page.sections) layout.write(section);
+  if (!page.footer.empty()) out << '\n' << styled(page.footer, kDim, terminal.colour) << '\n';
 }
 
 void write_markdown(const Page& page, std::ostream& out) {
-  out << "# accelscope report\n\n" << for_markdown(page.title) << '\n';
+  out << "# " << page.heading << "\n\n" << for_markdown(page.title) << '\n';
   for (const Section& section : page.sections) {
     out << "\n## " << section.title << '\n';
     if (!section.remark.empty()) out << '\n' << for_markdown(section.remark) << '\n';

@@ -16,7 +16,9 @@ using Bar = std::array<double, 4>;
 struct Section {
   struct Line {
     std::vector<std::string> cells;
-    std::optional<Bar> bar;  // drawn after the first cell
+    std::optional<Bar> bar;           // drawn after the first cell
+    std::optional<double> share;      // from -1 to 1; drawn where there is room for charts
+    std::optional<int64_t> slice_id;  // what it links to in the viewer
   };
 
   // A point in a list, wrapped to the width, with more below it.
@@ -33,11 +35,20 @@ struct Section {
   size_t text_columns = 1;  // the first columns, aligned left; the rest hold numbers
   std::vector<Line> lines;
   std::vector<Item> items;
+  std::string table;  // the SQL table that has all of it
+
+  bool is_empty() const { return lines.empty() && items.empty(); }
 };
 
 struct Page {
   std::string title;
   std::vector<Section> sections;
+  std::string footer;  // for a terminal alone
+  std::string heading = "accelscope report";
+
+  void add(Section section) {
+    if (!section.is_empty()) sections.push_back(std::move(section));
+  }
 };
 
 struct Terminal {

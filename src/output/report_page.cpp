@@ -9,11 +9,14 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "output/analysis_sections.h"
 #include "output/device_section.h"
+#include "output/ranking.h"
 
 namespace accelscope {
 namespace {
 
+constexpr size_t kMostFindings = 3;
 constexpr size_t kMostSteps = 4;
 constexpr size_t kMostCopies = 2;
 constexpr size_t kMostLaneGroups = 5;
@@ -35,16 +38,43 @@ std::string title_of(const Report& report) {
   std::set<std::string> hardware;
   for (const Summary::Device& device : report.devices) hardware.insert(report.hardware(device));
   hardware.erase("");
-  return fmt::format("{}: {}, {}{}, {}", listed(formats), counted(std::ssize(ranks), "rank"),
+  std::vector<int64_t> summarised;
+  for (const auto& [id, source] : report.sources) {
+    if (source.is_summary) summarised.push_back(source.origin.rank);
+  }
+  return fmt::format("{}: {}, {}{}, {}{}", listed(formats), counted(std::ssize(ranks), "rank"),
                      counted(std::ssize(report.devices), "device"),
-                     hardware.empty() ? "" : " (" + listed(hardware) + ")", counted(slices, "slice"));
+                     hardware.empty() ? "" : " (" + listed(hardware) + ")", counted(slices, "slice"),
+                     summarised.empty() ? ""
+                                        : fmt::format("; rank {} from the vendor's summaries alone",
+                                                      NumberSet::of(summarised).text()));
 }
 
-Section finding_section(const Report& report) {
-  Section section{.title = "Findings"};
-  for (const Finding& finding : report.findings)
-    section.items.push_back({finding.kind + ":", finding.message, finding.advice});
+Section finding_section(const Report& report, size_t most) {
+  Section section{.title = "Findings", .table = "finding"};
+  for (const Finding& finding : report.findings) {
+    if (section.items.size() < most)
+      section.items.push_back({finding.kind + ":", finding.message, finding.advice});
+  }
+  if (report.findings.size() > most)
+    section.remark = fmt::format("the costliest {} of {}", most, report.findings.size());
   return section;
+}
+
+Section missing_section(const Report& report) {
+  Section section{.title = "Not in this profile", .table = "missing"};
+  for (const auto& [analysis, remedy] : report.missing) section.items.push_back({analysis + ":", remedy});
+  return section;
+}
+
+// In a serving trace most work has no operator, and families say more.
+Section purpose_section(const Report& report, size_t top) {
+  const Attribution::ByName& operators = report.attribution.operators;
+  int64_t unowned = 0;
+  for (const char* name : {kNoOperator, kGraphReplay})
+    unowned += operators.contains(name) ? operators.at(name).self_ns : 0;
+  return unowned > total_time(report.kernels) / 2 ? family_section(report, top)
+                                                  : operator_section(report, top);
 }
 
 // One step over all ranks.
@@ -75,7 +105,8 @@ Section step_section(const Report& report) {
   Section section{
       .title = "Steps",
       .remark = report.devices.size() > 1 ? "duration on the slowest rank, and the mean device time" : "",
-      .headings = {"", "duration", "span", "compute", "comm", "copy", "idle"}};
+      .headings = {"", "duration", "span", "compute", "comm", "copy", "idle"},
+      .table = "step"};
   if (steps.size() > kMostSteps + 2) {
     const Durations all = Durations::of(lengths);
     section.remark =
@@ -100,21 +131,6 @@ Section step_section(const Report& report) {
   return section;
 }
 
-// Ascend numbers each collective, so by full name they would all have run once.
-std::vector<Report::NamedWork> with_collectives_joined(std::span<const Report::NamedWork> work) {
-  std::vector<Report::NamedWork> joined;
-  std::map<std::string, size_t> places;
-  for (const Report::NamedWork& one : work) {
-    const size_t place = one.kind == Kind::communication
-                             ? places.try_emplace(short_name(one.name), joined.size()).first->second
-                             : joined.size();
-    if (place == joined.size()) joined.push_back({one.name, one.kind});
-    joined[place].durations.merge(one.durations);
-  }
-  sort_by_total(joined);
-  return joined;
-}
-
 Section work_section(std::string title, std::span<const Report::NamedWork> work, size_t most) {
   Section section{.title = std::move(title),
                   .headings = {"", "count", "total", "mean", "median", "p99", "share"}};
@@ -124,7 +140,9 @@ Section work_section(std::string title, std::span<const Report::NamedWork> work,
   for (const auto& [name, kind, time] : work.first(std::min(most, work.size()))) {
     section.lines.push_back({{short_name(name), format_count(time.count()), format_duration(time.total()),
                               format_duration(time.mean()), format_duration(time.quantile(0.5)),
-                              format_duration(time.quantile(0.99)), format_percent(time.total(), total)}});
+                              format_duration(time.quantile(0.99)), format_percent(time.total(), total)},
+                             std::nullopt,
+                             share_of(time.total(), total)});
   }
   return section;
 }
@@ -221,22 +239,49 @@ Section problem_section(const Report& report) {
 }  // namespace
 
 Page report_page(const Report& report, size_t top) {
+  constexpr size_t kFew = 4;
   Page page{.title = title_of(report)};
-  const auto add = [&](Section section) {
-    if (!section.lines.empty() || !section.items.empty()) page.sections.push_back(std::move(section));
-  };
-  add(finding_section(report));
+  page.add(finding_section(report, kMostFindings));
   page.sections.push_back(device_section(report));
-  add(step_section(report));
-  add(work_section("Kernels", with_collectives_joined(report.kernels), top));
+  const Section phases = step_group_section(report, kFew);
+  page.add(phases.is_empty() ? step_section(report) : phases);
+  page.add(outlier_section(report, 1));
+  page.add(purpose_section(report, std::min(top, kFew)));
+  page.add(work_section("Kernels", with_collectives_joined(report.kernels), top));
   // Copies get their lines only where they hold the device up.
   const auto copies_matter = [](const Summary::Device& device) {
     return device.time.exposed_copy > device.time.span / 50;
   };
   if (std::ranges::any_of(report.devices, copies_matter))
-    add(work_section("Copies", report.copies, kMostCopies));
-  add(lane_section(report));
-  add(problem_section(report));
+    page.add(work_section("Copies", report.copies, kMostCopies));
+  page.add(lane_section(report));
+  page.add(problem_section(report));
+  page.footer = "--all shows every analysis: idle causes, collectives, shapes, memory and more.";
+  return page;
+}
+
+std::vector<Section> analysis_sections(const Report& report, size_t top) {
+  Page page;
+  for (const auto make : {step_group_section, outlier_section, idle_section, activity_section, family_section,
+                          operator_section, pass_section, module_section, annotation_section, python_section,
+                          shape_section, rate_section, pipe_section, collective_section, waiting_section,
+                          link_section, copy_class_section, memory_section}) {
+    page.add(make(report, top));
+  }
+  page.add(missing_section(report));
+  return std::move(page.sections);
+}
+
+Page full_report_page(const Report& report, size_t top) {
+  Page page{.title = title_of(report)};
+  page.add(finding_section(report, report.findings.size()));
+  page.sections.push_back(device_section(report));
+  page.add(step_section(report));
+  page.add(work_section("Kernels", with_collectives_joined(report.kernels), top));
+  page.add(work_section("Copies", report.copies, top));
+  page.add(lane_section(report));
+  for (Section& section : analysis_sections(report, top)) page.add(std::move(section));
+  page.add(problem_section(report));
   return page;
 }
 

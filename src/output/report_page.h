@@ -8,6 +8,12 @@ namespace accelscope {
 // The report as one screen, whatever the size of the job. It lists `top` kernels.
 Page report_page(const Report& report, size_t top);
 
+// Every section, each with at most `top` lines.
+Page full_report_page(const Report& report, size_t top);
+
+// Those that go beyond devices, steps, kernels and counters.
+std::vector<Section> analysis_sections(const Report& report, size_t top);
+
 // "trace.json, byte 120: what happened (3 times)"
 std::string describe(const Problem& problem);
 

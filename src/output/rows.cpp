@@ -23,17 +23,6 @@ std::string plain_text(const Value& value) {
 
 namespace {
 
-void append_json(std::string& out, const Value& value) {
-  const auto* real = std::get_if<double>(&value);
-  if (const auto* text = std::get_if<std::string>(&value)) {
-    append_json_string(out, *text);
-  } else if (value == Value() || (real != nullptr && !std::isfinite(*real))) {
-    out += "null";
-  } else {
-    out += plain_text(value);
-  }
-}
-
 // What all writers share: the header is a row of text.
 class Writer : public RowSink {
  public:
@@ -192,6 +181,17 @@ std::string_view name_of(Type type) {
 }
 
 }  // namespace
+
+void append_json(std::string& out, const Value& value) {
+  const auto* real = std::get_if<double>(&value);
+  if (const auto* text = std::get_if<std::string>(&value)) {
+    append_json_string(out, *text);
+  } else if (value == Value() || (real != nullptr && !std::isfinite(*real))) {
+    out += "null";
+  } else {
+    out += plain_text(value);
+  }
+}
 
 std::unique_ptr<RowSink> make_row_writer(OutputFormat format, std::ostream& out) {
   switch (format) {

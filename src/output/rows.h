@@ -15,6 +15,8 @@ enum class OutputFormat : uint8_t { text, json, csv, markdown };
 // Empty for NULL. A real number always looks like one.
 std::string plain_text(const Value& value);
 
+void append_json(std::string& out, const Value& value);
+
 // Writes rows with their exact values. JSON is {"columns": [...], "rows": [[...], ...]}.
 std::unique_ptr<RowSink> make_row_writer(OutputFormat format, std::ostream& out);
 

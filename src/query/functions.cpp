@@ -4,8 +4,10 @@
 
 #include <cmath>
 
+#include "analysis/lane_statistics.h"
 #include "analysis/short_name.h"
 #include "base/error.h"
+#include "model/draft.h"
 #include "query/virtual_table.h"
 
 namespace accelscope {
@@ -35,6 +37,37 @@ void arg(sqlite3_context* context, Arguments arguments) {
   const std::vector<Arg>& args = index.args_of(sqlite3_value_int64(arguments[0]));
   const auto found = std::ranges::find(args, text_of(arguments[1]), &Arg::key);
   if (found != args.end()) set_result(context, found->value);
+}
+
+// Its arguments are a lane's id, a start and a duration.
+template <double LaneStatistics::* kStatistic>
+void counter_statistic(sqlite3_context* context, Arguments arguments) {
+  const auto& index = *static_cast<ProfileIndex*>(sqlite3_user_data(context));
+  const int64_t id = sqlite3_value_int64(arguments[0]);
+  const int64_t start = sqlite3_value_int64(arguments[1]);
+  const int64_t length = sqlite3_value_int64(arguments[2]);
+  if (!is_valid_time(start) || length < 0 || !is_valid_time(length)) return;
+  for (const Profile::Member& member : index.members_with(id, id)) {
+    const Partition& partition = member.partition;
+    if (row_of(id) >= partition.lanes.size()) return;
+    const Lane& lane = partition.lanes[row_of(id)];
+    const size_t count = lane.end - lane.begin;
+    const auto found = lane_statistics(partition.samples.ts.subspan(lane.begin, count),
+                                       partition.samples.value.subspan(lane.begin, count),
+                                       partition.info.clock, {start, start + std::max<int64_t>(length, 1)});
+    if (found) sqlite3_result_double(context, (*found).*kStatistic);
+  }
+}
+
+void operator_of(sqlite3_context* context, Arguments arguments) {
+  auto& index = *static_cast<ProfileIndex*>(sqlite3_user_data(context));
+  const int64_t id = sqlite3_value_int64(arguments[0]);
+  for (const Profile::Member& member : index.members_with(id, id)) {
+    if (row_of(id) >= member.partition.slices.size()) return;
+    const Row origin = index.launches(member).origin_of(row_of(id));
+    const Row found = origin == kNoRow ? kNoRow : operator_around(member.partition, origin);
+    if (found != kNoRow) sqlite3_result_int64(context, global_id(member.origin.id, found));
+  }
 }
 
 void shorten(sqlite3_context* context, Arguments arguments) {
@@ -92,6 +125,13 @@ void finish_percentile(sqlite3_context* context) {
 void register_functions(sqlite3* connection, ProfileIndex& index) {
   constexpr int kFlags = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
   sqlite3_create_function(connection, "arg", 2, kFlags, &index, call<arg>, nullptr, nullptr);
+  sqlite3_create_function(connection, "counter_min", 3, kFlags, &index,
+                          call<counter_statistic<&LaneStatistics::min>>, nullptr, nullptr);
+  sqlite3_create_function(connection, "counter_mean", 3, kFlags, &index,
+                          call<counter_statistic<&LaneStatistics::mean>>, nullptr, nullptr);
+  sqlite3_create_function(connection, "counter_max", 3, kFlags, &index,
+                          call<counter_statistic<&LaneStatistics::max>>, nullptr, nullptr);
+  sqlite3_create_function(connection, "operator_of", 1, kFlags, &index, call<operator_of>, nullptr, nullptr);
   sqlite3_create_function(connection, "short_name", 1, kFlags, nullptr, call<shorten>, nullptr, nullptr);
   sqlite3_create_function(connection, "regexp", 2, kFlags, nullptr, call<regexp>, nullptr, nullptr);
   sqlite3_create_function(connection, "percentile", 2, kFlags, nullptr, nullptr, call<add_to_percentile>,

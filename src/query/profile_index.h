@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "analysis/launches.h"
 #include "model/profile.h"
 
 namespace accelscope {
@@ -26,9 +27,14 @@ class ProfileIndex {
   // Positions in Partition::flows, sorted by the slice that they lead to.
   const std::vector<Row>& flows_by_target(const Member& member);
 
+  const Launches& launches(const Member& member) {
+    return launches_.try_emplace(member.origin.id, member.partition).first->second;
+  }
+
  private:
   const Profile& profile_;
   std::map<int64_t, std::vector<Row>> flows_by_target_;
+  std::map<int64_t, Launches> launches_;
   std::optional<ArgsReader> reader_;
   int64_t reader_origin_ = -1;
   int64_t args_slice_ = -1;

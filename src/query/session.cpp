@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "analysis/tables.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "query/counter_views.h"
 #include "query/functions.h"
 #include "query/profile_tables.h"
 
@@ -21,18 +21,6 @@ Value column_value(sqlite3_stmt* statement, int column) {
   const std::span bytes(data, static_cast<size_t>(sqlite3_column_bytes(statement, column)));
   if (type == SQLITE_BLOB) return fmt::format("{:02x}", fmt::join(bytes, ""));
   return std::string(bytes.begin(), bytes.end());
-}
-
-void bind(sqlite3_stmt* statement, int position, const Value& value) {
-  if (const auto* integer = std::get_if<int64_t>(&value)) {
-    sqlite3_bind_int64(statement, position, *integer);
-  } else if (const auto* real = std::get_if<double>(&value)) {
-    sqlite3_bind_double(statement, position, *real);
-  } else if (const auto* text = std::get_if<std::string>(&value)) {
-    sqlite3_bind_text64(statement, position, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
-  } else {
-    sqlite3_bind_null(statement, position);
-  }
 }
 
 bool holds_slice_ids(sqlite3_stmt* statement, int column) {
@@ -73,7 +61,12 @@ SqlSession::SqlSession(const Profile& profile) : index_(profile), column_tables_
   }
   for (const ReportTable& table : report_tables()) {
     declare(table.make({}).schema);
-    unfilled_tables_.emplace(schema_.back().name);
+    unfilled_tables_.emplace(schema_.back().name, &table);
+  }
+  for (const SqlView& view : counter_views()) {
+    size_t at = 0;
+    step(prepare(view.declaration(), at).get());
+    schema_.push_back(view.schema);
   }
   sqlite3_set_authorizer(
       connection,
@@ -89,9 +82,14 @@ int SqlSession::authorize(int action, const char* first, const char* second) {
   };
   if (action == SQLITE_READ || action == SQLITE_INSERT || action == SQLITE_UPDATE ||
       action == SQLITE_DELETE || action == SQLITE_DROP_TABLE) {
-    reads_args_ |= is(first, "arg");
-    reads_report_ |= std::ranges::any_of(unfilled_tables_,
-                                         [&](const std::string& name) { return is(first, name.c_str()); });
+    // The launch lanes are made along with the arguments.
+    reads_args_ |= is(first, "arg") || is(first, "counter") || is(first, "counter_track");
+    const auto unfilled = std::ranges::find_if(
+        unfilled_tables_, [&](const auto& entry) { return is(first, entry.first.c_str()); });
+    if (unfilled != unfilled_tables_.end()) {
+      wanted_tables_.push_back(unfilled->second);
+      unfilled_tables_.erase(unfilled);
+    }
   }
   if (action == SQLITE_FUNCTION) reads_args_ |= is(second, "arg");
   // SQLite counts these as reading, though they change the connection.
@@ -123,8 +121,7 @@ void SqlSession::store(const Table& table) {
   const Statement insert =
       prepare(fmt::format("INSERT INTO main.\"{}\" VALUES ({})", table.schema.name, join(marks, ",")), at);
   for (const std::vector<Value>& row : table.rows) {
-    for (size_t column = 0; column < row.size(); ++column)
-      bind(insert.get(), static_cast<int>(column + 1), row[column]);
+    bind_row(insert.get(), row);
     step(insert.get());
     sqlite3_reset(insert.get());
   }
@@ -132,17 +129,10 @@ void SqlSession::store(const Table& table) {
 
 // The analyses run only for a statement that asks for one.
 void SqlSession::fill_report_tables() {
-  unfilled_tables_.clear();
-  reads_report_ = false;
-  const auto store_all = [&](const Report& report) {
-    for (const ReportTable& table : report_tables()) store(table.make(report));
-  };
   watch_progress(false);  // Half-filled tables would give later statements wrong answers.
-  if (confinement_) {
-    store_all(confinement_->report());
-  } else {
-    store_all(make_report(index_.profile()));
-  }
+  if (!confinement_ && !report_) report_ = make_report(index_.profile());
+  const Report& report = confinement_ ? confinement_->report() : *report_;
+  for (const ReportTable* table : std::exchange(wanted_tables_, {})) store(table->make(report));
   watch_progress(confinement_.has_value());
 }
 
@@ -180,7 +170,7 @@ void SqlSession::run(const std::string& sql, RowSink& sink) {
     const Statement statement = prepare(sql, at);
     if (!statement) continue;
     if (confinement_ && sqlite3_stmt_readonly(statement.get()) == 0) throw Error(kOnlyReads);
-    if (reads_report_) fill_report_tables();
+    if (!wanted_tables_.empty()) fill_report_tables();
     bool has_row = step(statement.get());
     const int count = sqlite3_column_count(statement.get());
     if (count == 0) continue;

@@ -2,11 +2,10 @@
 
 #include <functional>
 #include <memory>
-#include <set>
 #include <string>
 #include <vector>
 
-#include "analysis/report.h"
+#include "analysis/tables.h"
 #include "model/row_sink.h"
 #include "query/profile_index.h"
 #include "query/virtual_table.h"
@@ -59,10 +58,11 @@ class SqlSession {
   ProfileIndex index_;
   std::vector<VirtualTable> column_tables_;
   std::vector<TableSchema> schema_;
-  std::set<std::string, std::less<>> unfilled_tables_;
+  std::map<std::string, const ReportTable*> unfilled_tables_;
+  std::vector<const ReportTable*> wanted_tables_;
+  std::optional<Report> report_;
   std::optional<Confinement> confinement_;
   std::vector<bool> slice_id_columns_;
-  bool reads_report_ = false;
   bool reads_args_ = false;
   std::unique_ptr<sqlite3, decltype(&sqlite3_close)> connection_{nullptr, sqlite3_close};
 };

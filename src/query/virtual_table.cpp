@@ -152,6 +152,22 @@ void register_table(sqlite3* connection, const VirtualTable& table) {
                         const_cast<VirtualTable*>(&table));
 }
 
+void bind_row(sqlite3_stmt* statement, std::span<const Value> row) {
+  int position = 0;
+  for (const Value& value : row) {
+    ++position;
+    if (const auto* integer = std::get_if<int64_t>(&value)) {
+      sqlite3_bind_int64(statement, position, *integer);
+    } else if (const auto* real = std::get_if<double>(&value)) {
+      sqlite3_bind_double(statement, position, *real);
+    } else if (const auto* text = std::get_if<std::string>(&value)) {
+      sqlite3_bind_text64(statement, position, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
+    } else {
+      sqlite3_bind_null(statement, position);
+    }
+  }
+}
+
 std::string declaration_of(const TableSchema& schema) {
   constexpr std::array kTypes{"INTEGER", "REAL", "TEXT", ""};
   std::vector<std::string> columns;

@@ -64,4 +64,7 @@ inline void set_lasting_text(sqlite3_context* result, std::string_view text) {
   sqlite3_result_text64(result, text.empty() ? "" : text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8);
 }
 
+// The row must outlive the statement's next step.
+void bind_row(sqlite3_stmt* statement, std::span<const Value> row);
+
 }  // namespace accelscope

@@ -18,6 +18,7 @@ Response layout(OpenProfile& profile, const Request&) {
                        {"start", time.start},
                        {"end", time.end},
                        {"zero", std::to_string(source.zero)},
+                       {"clockOffset", profile.timeline().clock_offset(source.origin.id)},
                        {"devices", source.working_devices()}});
   }
   return json_response({{"sources", sources}, {"startsAreAligned", profile.timeline().starts_are_aligned()}});

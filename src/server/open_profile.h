@@ -1,8 +1,10 @@
 #pragma once
 
+#include "analysis/flame.h"
 #include "analysis/report.h"
 #include "query/timeline/totals.h"
 #include "server/labels.h"
+#include "server/presentation.h"
 #include "server/sql_pool.h"
 
 namespace accelscope::server {
@@ -10,9 +12,11 @@ namespace accelscope::server {
 // A loaded profile, with what is derived from it on first use. Any number of requests can share it.
 class OpenProfile {
  public:
-  OpenProfile(Profile profile, int threads, SqlLimits limits)
+  OpenProfile(Profile profile, int threads, SqlLimits limits, Presentation presentation = {})
       : profile_(std::move(profile)),
-        timeline_(profile_, threads),
+        threads_(threads),
+        presentation_(std::move(presentation)),
+        timeline_(profile_, threads, presentation_.alignment, clock_offsets()),
         sql_(profile_, [this]() -> const Report& { return report(); }, limits) {}
 
   const Timeline& timeline() const { return timeline_; }
@@ -26,8 +30,14 @@ class OpenProfile {
   }
 
   const Report& report() const {
-    return report_.get([&] { return make_report(profile_, {}, timeline_.threads()); });
+    return report_.get([&] { return make_report(profile_, {}, threads_); });
   }
+
+  const CallTree& flame() const {
+    return flame_.get([&] { return flame_tree(report().tree); });
+  }
+
+  const std::optional<Page>& comparison() const { return presentation_.comparison; }
 
   const std::vector<NameTotals>& totals() const {
     return totals_.get([&] { return totals_by_name(timeline_); });
@@ -38,9 +48,19 @@ class OpenProfile {
   }
 
  private:
+  std::map<int64_t, int64_t> clock_offsets() const {
+    std::map<int64_t, int64_t> offsets;
+    if (presentation_.alignment != Alignment::collectives || profile_.members.size() < 2) return offsets;
+    for (const auto& [id, source] : report().sources) offsets[id] = report().matching.clock_offset_of(id);
+    return offsets;
+  }
+
   Profile profile_;
-  Timeline timeline_;
+  int threads_;
+  Presentation presentation_;
   Lazy<Report> report_;
+  Timeline timeline_;
+  Lazy<CallTree> flame_;
   Lazy<std::vector<NameTotals>> totals_;
   Lazy<std::vector<NameTotals>> short_totals_;
   LabelCache labels_;

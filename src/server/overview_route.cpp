@@ -88,12 +88,18 @@ Response overview(OpenProfile& profile, const Request&) {
   const Report& report = profile.report();
   Json findings = Json::array();
   for (const Finding& finding : report.findings) {
-    findings.push_back({{"kind", finding.kind},
-                        {"source", finding.source},
-                        {"device", finding.device},
-                        {"cost", finding.cost_ns},
-                        {"message", finding.message},
-                        {"advice", finding.advice}});
+    const int64_t zero = profile.timeline().source(finding.source).zero;
+    findings.push_back(
+        {{"kind", finding.kind},
+         {"time", finding.time
+                      ? Json{{"start", finding.time->start - zero}, {"end", finding.time->end - zero}}
+                      : Json()},
+         {"slice", finding.slice == kNoRow ? Json() : Json(global_id(finding.source, finding.slice))},
+         {"source", finding.source},
+         {"device", finding.device},
+         {"cost", finding.cost_ns},
+         {"message", finding.message},
+         {"advice", finding.advice}});
   }
   return json_response({{"findings", findings},
                         {"devices", overview_devices(report)},

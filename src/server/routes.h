@@ -32,6 +32,9 @@ struct TrackKey {
 Json name_row(const NameTotals& totals);
 
 Response overview(OpenProfile& profile, const Request& request);
+Response analysis(OpenProfile& profile, const Request& request);
+Response flame_graph(OpenProfile& profile, const Request& request);
+Response run_comparison(OpenProfile& profile, const Request& request);
 Response layout(OpenProfile& profile, const Request& request);
 Response source_tracks(OpenProfile& profile, const Request& request);
 Response source_steps(OpenProfile& profile, const Request& request);

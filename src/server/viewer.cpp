@@ -11,7 +11,10 @@ struct Route {
   Response (*answer)(OpenProfile&, const Request&);
 };
 
-constexpr std::array<Route, 13> kRoutes{{{"api/overview", overview},
+constexpr std::array<Route, 16> kRoutes{{{"api/overview", overview},
+                                         {"api/analysis", analysis},
+                                         {"api/flame", flame_graph},
+                                         {"api/comparison", run_comparison},
                                          {"api/layout", layout},
                                          {"api/tracks", source_tracks},
                                          {"api/steps", source_steps},
@@ -30,8 +33,8 @@ constexpr std::array<Route, 13> kRoutes{{{"api/overview", overview},
 Viewer::Viewer(std::string title, const Progress& progress) : title_(std::move(title)), progress_(progress) {}
 Viewer::~Viewer() = default;
 
-void Viewer::show(Profile profile, int threads, SqlLimits limits) {
-  auto open = std::make_unique<OpenProfile>(std::move(profile), threads, limits);
+void Viewer::show(Profile profile, int threads, SqlLimits limits, Presentation presentation) {
+  auto open = std::make_unique<OpenProfile>(std::move(profile), threads, limits, std::move(presentation));
   const std::scoped_lock lock(mutex_);
   profile_ = std::move(open);
   warming_ = std::async(std::launch::async | std::launch::deferred, &OpenProfile::warm_up, profile_.get());
@@ -50,6 +53,7 @@ Response Viewer::status() {
   settled_.wait_for(lock, std::chrono::milliseconds(100), [&] { return profile_ || !failure_.empty(); });
   return json_response({{"title", title_},
                         {"isReady", profile_ != nullptr},
+                        {"hasComparison", profile_ != nullptr && profile_->comparison()},
                         {"failure", failure_},
                         {"done", progress_.done()},
                         {"total", progress_.total()}});

@@ -8,6 +8,7 @@
 #include "base/progress.h"
 #include "model/profile.h"
 #include "server/exchange.h"
+#include "server/presentation.h"
 #include "server/sql_pool.h"
 
 namespace accelscope::server {
@@ -21,7 +22,7 @@ class Viewer {
   ~Viewer();
 
   // One of these is called, once.
-  void show(Profile profile, int threads, SqlLimits limits = {});
+  void show(Profile profile, int threads, SqlLimits limits = {}, Presentation presentation = {});
   void fail(std::string message);
 
   Response answer(const Request& request);

@@ -30,7 +30,7 @@ class TimelineIndexes : public ::testing::TestWithParam<int> {
                         draft.strings.intern(fmt::format("name{}", below(5))), 0);
         draft.add_sample(lane, start, static_cast<double>(below(2001) - 1000));
       }
-      profile_.members.push_back({{id, id}, build_partition(std::move(draft), KernelRule(), 1)});
+      profile_.members.push_back({{id, id}, build_partition(std::move(draft), KernelRule())});
     }
     timeline_.emplace(profile_, 2);
   }

@@ -58,7 +58,7 @@ TEST_F(Timelines, ALongTrackIsDrawnFromItsPicturesAtEveryCoarseStep) {
     draft.add_slice(track, row * 10, (row * 10) + (row == kOddOne ? 9 : 4), Kind::op,
                     draft.strings.intern(row == kOddOne ? "odd" : "usual"), 0);
   }
-  const Partition partition = build_partition(std::move(draft), KernelRule(), 1);
+  const Partition partition = build_partition(std::move(draft), KernelRule());
   const TrackIndex index(partition, partition.tracks[0], 0, {});
   EXPECT_LT(index.bytes(), 8 * kSlices);
   for (const int64_t step : {1024, 1500, 2048}) {
@@ -98,7 +98,7 @@ TEST_F(Timelines, ArrowsRunFromAnOperatorThroughItsCallsAndNoFurtherThanItsOwn) 
   const auto arrows = [&](Row slice) {
     Rows rows;
     const auto name = [&](Row row) { return partition.strings[partition.slices.name[row]]; };
-    for (const Link& link : links_of(partition, slice).links)
+    for (const Arrow& link : links_of(partition, slice).links)
       rows.push_back(fmt::format("{} {} {}", name(link.from), link.kind, name(link.to)));
     return rows;
   };
@@ -114,8 +114,8 @@ TEST(Arrows, LeadFromAQueuedCallToItsOperatorOnAnotherThread) {
     const uint32_t track = draft.add_track({kind == Kind::compute ? 0 : kHost, "", std::to_string(order)});
     draft.correlations.push_back({1, draft.add_slice(track, 10 * order, (10 * order) + 5, kind, 0, 0)});
   }
-  EXPECT_THAT(links_of(build_partition(std::move(draft), KernelRule(), 1), 1).links,
-              ElementsAre(Link{0, 1, "call"}, Link{1, 2, "launch"}));
+  EXPECT_THAT(links_of(build_partition(std::move(draft), KernelRule()), 1).links,
+              ElementsAre(Arrow{0, 1, "call"}, Arrow{1, 2, "launch"}));
 }
 
 TEST(NamePatterns, AreTextAWholeNameOrAnExpression) {

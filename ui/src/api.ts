@@ -14,6 +14,7 @@ export const HOST = -1;
 export interface Status {
   title: string;
   isReady: boolean;
+  hasComparison: boolean;
   failure: string;
   done: number;
   total: number;
@@ -29,6 +30,8 @@ export interface Source extends Span {
   lanes: number;
   steps: number;
   zero: string;
+  /** How far its clock was found to be ahead. The timeline takes that off. */
+  clockOffset: number;
   devices: number[];
 }
 
@@ -67,12 +70,52 @@ export interface Step extends Span {
 }
 
 export interface Overview {
-  findings: { kind: string; source: number; device: number; cost: number; message: string; advice: string }[];
+  findings: {
+    kind: string;
+    source: number;
+    device: number;
+    cost: number;
+    message: string;
+    advice: string;
+    time: Span | null;
+    slice: number | null;
+  }[];
   devices: { source: number; device: number; hasSiblings: boolean; hardware: string; parts: Parts }[];
   steps: (Step & { source: number; shortest: number })[];
   kernels: { name: string; label: string; kind: string; count: number; total: number }[];
   kernelTotal: number;
   problems: { kind: string; text: string; source: number | null }[];
+}
+
+/** A part of the report, as the command line shows it. */
+export interface Section {
+  title: string;
+  remark: string;
+  headings: string[];
+  textColumns: number;
+  lines: { cells: string[]; share: number | null; slice: number | null }[];
+  items: { lead: string; text: string }[];
+  /** The SQL table that has all of it. */
+  table: string;
+}
+
+export interface RankLink {
+  from: number;
+  to: number;
+  transport: string;
+  bytes: number;
+  time: number;
+}
+
+export interface FlameBox {
+  id: number;
+  depth: number;
+  start: number;
+  total: number;
+  calls: number;
+  name: string;
+  kind: string;
+  slice: number;
 }
 
 export interface Place extends Span {
@@ -163,6 +206,9 @@ interface Answers {
   status: Status;
   layout: Layout;
   overview: Overview;
+  analysis: { sections: Section[]; links: RankLink[] };
+  flame: { boxes: FlameBox[]; above: { id: number; name: string }[]; total: number };
+  comparison: { verdict: string; sections: Section[] };
   tracks: SourceTracks;
   steps: Step[];
   longest: Span;

@@ -1,5 +1,7 @@
 import { batch, signal } from "@preact/signals";
 import type { JSX } from "preact";
+import { AnalysisPage } from "./analysis/analysis_page";
+import { ChangesPage } from "./analysis/changes_page";
 import { ask, messageOf, type Status } from "./api";
 import { bytes } from "./format";
 import { NamesPage } from "./names/names_page";
@@ -13,10 +15,19 @@ import { Help } from "./timeline/help";
 import { TimelinePage } from "./timeline/timeline_page";
 import { IconButton, Notice } from "./widgets";
 
-const status = signal<Status>({ title: "", isReady: false, failure: "", done: 0, total: 0 });
+const status = signal<Status>({
+  title: "",
+  isReady: false,
+  hasComparison: false,
+  failure: "",
+  done: 0,
+  total: 0,
+});
 
 const VIEWS: Record<Page, [title: string, view: () => JSX.Element]> = {
   overview: ["Overview", OverviewPage],
+  changes: ["Changes", ChangesPage],
+  analysis: ["Analysis", AnalysisPage],
   timeline: ["Timeline", TimelinePage],
   tables: ["Kernels and operators", NamesPage],
   sql: ["SQL", SqlPage],
@@ -31,6 +42,7 @@ export async function load(): Promise<void> {
       batch(() => {
         layout.value = loaded;
         status.value = latest;
+        if (latest.hasComparison && location.hash.length <= 1) page.value = "changes";
       });
     }
   } catch (error) {
@@ -74,7 +86,7 @@ export function App(): JSX.Element {
           accelscope
         </span>
         <nav>
-          {PAGES.map((one) => (
+          {PAGES.filter((one) => one !== "changes" || status.value.hasComparison).map((one) => (
             <button
               key={one}
               aria-current={one === page.value ? "page" : undefined}

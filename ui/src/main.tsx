@@ -2,6 +2,7 @@ import { render } from "preact";
 import { App, load } from "./app";
 import "./styles/base.css";
 import "./styles/overview.css";
+import "./styles/analysis.css";
 import "./styles/sql.css";
 import "./styles/timeline.css";
 import { listenToKeys } from "./timeline/keys";

@@ -2,7 +2,7 @@
 import { signal } from "@preact/signals";
 import type { Span } from "./api";
 
-export const PAGES = ["overview", "timeline", "tables", "sql"] as const;
+export const PAGES = ["overview", "changes", "analysis", "timeline", "tables", "sql"] as const;
 export type Page = (typeof PAGES)[number];
 
 /** A stretch of time on some tracks, lanes and strips. */
@@ -40,5 +40,8 @@ export const kernelNames = signal("short");
 export const tableFilter = signal("");
 /** A column, with "-" in front for largest first. */
 export const tableSort = signal("-total");
+
+export const topic = signal("");
+export const flameRoot = signal(0);
 
 export const sql = signal("");

@@ -108,6 +108,12 @@ const FIELDS: Record<string, Field> = {
   filter: textField(state.tableFilter),
   names: textField(state.kernelNames),
   sort: textField(state.tableSort),
+  topic: textField(state.topic),
+  flame: field(
+    state.flameRoot,
+    (id) => (id > 0 ? String(id) : ""),
+    (text) => Math.max(0, readInteger(text) ?? 0),
+  ),
   sql: textField(state.sql),
 };
 

@@ -126,6 +126,23 @@ export function Tabs(props: {
   );
 }
 
+export function Card(props: {
+  title: string;
+  aside?: ComponentChildren;
+  isWide?: boolean;
+  children: ComponentChildren;
+}): JSX.Element {
+  return (
+    <section class={props.isWide ? "card wide" : "card"} aria-label={props.title}>
+      <header>
+        <h2>{props.title}</h2>
+        {props.aside}
+      </header>
+      {props.children}
+    </section>
+  );
+}
+
 /** A slice's name in its colour. */
 export function SliceLink(props: {
   label: string;

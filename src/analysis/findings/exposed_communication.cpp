@@ -1,60 +1,59 @@
 #include <fmt/core.h>
-
 #include "analysis/findings/findings.h"
 #include "base/units.h"
 
 namespace accelscope {
 namespace {
 
-// Below a tenth of the span, hiding communication is seldom the first thing to fix.
-bool is_affected(const Summary::Device& device) {
-  return device.time.exposed_communication > 0 && device.time.exposed_communication >= device.time.span / 10;
+// Waiting for other ranks is theirs to fix: no overlap or faster link removes it.
+int64_t exposed_transfer(const Report& report, const Summary::Device& device) {
+  return std::max<int64_t>(0, device.time.exposed_communication - report.waiting_of(device).wait_ns);
 }
 
-// Captures differ in length, so ranks are compared by share.
-double exposed_share(const Summary::Device& device) {
-  return static_cast<double>(device.time.exposed_communication) / static_cast<double>(device.time.span);
+void add_longest_transfer(const Report& report, Finding& finding) {
+  int64_t longest = -1;
+  for (const Matching::Call& call : report.matching.calls) {
+    if (call.owner->source != finding.source || call.owner->device != finding.device ||
+        call.transfer() <= longest)
+      continue;
+    longest = call.transfer();
+    finding.time = call.call->time;
+    finding.slice = call.call->slice;
+  }
 }
 
 }  // namespace
 
-// One finding for the job: ranks wait for each other, so their exposed times do not add up.
-std::vector<Finding> find_exposed_communication(const Report& report) {
+std::optional<Finding> find_exposed_communication(const Report& report) {
   const Summary::Device* most = nullptr;
-  const Summary::Device* least = nullptr;
+  int64_t cost = 0;
+  int64_t affected = 0;
   for (const Summary::Device& device : report.devices) {
-    const int64_t exposed = device.time.exposed_communication;
-    if (is_affected(device) && (most == nullptr || exposed > most->time.exposed_communication))
-      most = &device;
-    if (device.time.communication > 0 && (least == nullptr || exposed_share(device) < exposed_share(*least)))
-      least = &device;
+    // Below a tenth of the span, hiding communication is seldom the first thing to fix.
+    const int64_t lost = exposed_transfer(report, device);
+    if (lost == 0 || lost < device.time.span / 10) continue;
+    ++affected;
+    if (lost > std::exchange(cost, std::max(cost, lost))) most = &device;
   }
-  if (most == nullptr || least == nullptr) return {};
+  if (most == nullptr) return std::nullopt;
 
   const Breakdown& time = most->time;
-  std::string message = fmt::format(
-      "{} communicates for {} ({} of its span) with no compute running; {} of its communication is hidden.",
-      report.device_title(most->source, most->device), format_duration(time.exposed_communication),
-      format_percent(time.exposed_communication, time.span),
-      format_percent(time.communication - time.exposed_communication, time.communication));
-  if (const auto affected = std::ranges::count_if(report.devices, is_affected); affected > 1) {
-    message +=
-        fmt::format(" {} of {} devices lose a tenth or more this way.", affected, report.devices.size());
-  }
-  std::string advice =
-      "Overlap collectives with compute (smaller gradient buckets, asynchronous or prefetched collectives), "
-      "or "
-      "send less (gradient accumulation, lower precision).";
-  if (exposed_share(*least) < exposed_share(*most) / 2) {
-    advice = fmt::format(
-        "A collective's time includes waiting for the last rank, and {} is exposed for only {} of its span: "
-        "look first "
-        "at why "
-        "it arrives late. {}",
-        report.device_title(least->source, least->device),
-        format_percent(least->time.exposed_communication, least->time.span), advice);
-  }
-  return {{"exposed-communication", most->source, most->device, time.exposed_communication, message, advice}};
+  std::string message =
+      fmt::format("{} communicates for {} ({} of its span) with no compute running, {}.",
+                  report.device_title(*most), format_duration(cost), format_percent(cost, time.span),
+                  report.waiting_of(*most).calls > 0 ? "not counting its waits for other ranks"
+                                                     : "waits for other ranks included");
+  if (affected > 1)
+    message += fmt::format(" {} of {} devices are affected.", affected, report.devices.size());
+  Finding finding{
+      "exposed-communication",
+      most->source,
+      most->device,
+      cost,
+      message,
+      "Overlap collectives with compute: smaller gradient buckets, asynchronous or prefetched collectives."};
+  add_longest_transfer(report, finding);
+  return finding;
 }
 
 }  // namespace accelscope

@@ -9,6 +9,7 @@
 #include "formats/ascend/db_context.h"
 #include "formats/ascend/db_counters.h"
 #include "formats/ascend/run_info.h"
+#include "formats/ascend/summaries.h"
 
 namespace accelscope::ascend {
 namespace {
@@ -56,6 +57,7 @@ Draft read_database(const fs::path& path, const ReadOptions& options) {
   read_counters(database, context.strings, draft);
   draft.problems.merge(database.problems());
 
+  add_summaries(path, draft);
   apply_run_info(path, options, draft);
   const auto name = VendorName::of(path);
   if (!draft.info.rank && name && name->family.starts_with("ascend_"))

@@ -26,7 +26,7 @@ class DeviceReader {
     describe_kernels();
     describe_subtasks();
     describe_schedulers();
-    if (context_.keep_args) describe_pipes();
+    describe_pipes();
     read_collectives();
     read_other_engine("CCU", "deviceId", "name");
     read_other_engine("DPU_TASK", "dpuDeviceId", "opName");
@@ -71,20 +71,35 @@ class DeviceReader {
     for (Scan row = args.scan(context_.database, table, {kTaskId}, optional); row.next();) {
       const Row* slice = tasks_.find(row.integer(0));
       if (slice == nullptr) continue;
-      visit(row, draft_.slices[*slice]);
+      visit(row, draft_.slices[*slice], *slice);
       context_.add_extra_args(*slice, args.read(row));
     }
   }
 
   void describe_copies() {
-    describe("MEMCPY_INFO", {},
-             {{"bytes", "size"}, {"operation", "memcpyOperation", enumeration("ENUM_MEMCPY_OPERATION")}},
-             [](const Scan&, SliceDraft& slice) { slice.kind = Kind::copy; });
+    const Names* directions = enumeration("ENUM_MEMCPY_OPERATION");
+    describe("MEMCPY_INFO", {"size", "memcpyOperation"},
+             {{"bytes", "size"}, {"operation", "memcpyOperation", directions}},
+             [&](const Scan& row, SliceDraft& slice, Row number) {
+               slice.kind = Kind::copy;
+               draft_.add_number(number, Detail::bytes, row.integer(1));
+               draft_.add_text(number, Detail::type, (*directions)[row.integer(2)]);
+             });
+  }
+
+  // From the string ids of a kernel's shapes, types and output shapes.
+  void add_inputs(Row slice, const std::array<int64_t, 3>& ids) {
+    const auto [known, is_new] = inputs_.try_emplace(ids, 0);
+    const Names& text = context_.strings;
+    if (is_new && !text[ids[0]].empty() && text[ids[0]] != "N/A")
+      known->second = draft_.strings.intern(Inputs{text[ids[0]], text[ids[1]], "", text[ids[2]]}.joined());
+    if (known->second != 0) draft_.add_number(slice, Detail::inputs, known->second);
   }
 
   void describe_kernels() {
     const Names* text = &context_.strings;
-    describe("COMPUTE_TASK_INFO", {"name", "taskType"},
+    describe("COMPUTE_TASK_INFO",
+             {"name", "taskType", "opType", "inputShapes", "inputDataTypes", "outputShapes"},
              {{"Type", "opType", text},
               {"Block Num", "blockNum|blockDim|block_dim"},
               {"Mix Block Num", "mixBlockNum|mixBlockDim"},
@@ -97,10 +112,14 @@ class DeviceReader {
               {"Output Data Types", "outputDataTypes", text},
               {"Output Formats", "outputFormats", text},
               {"Attributes", "attrInfo", text}},
-             [&](const Scan& row, SliceDraft& slice) {
+             [&](const Scan& row, SliceDraft& slice, Row number) {
                if (const StringId name = context_.intern(row.integer(1))) slice.name = name;
                if (const StringId core = context_.intern(row.integer(2))) slice.category = core;
                slice.kind = kernel_kind(draft_.strings[slice.name]);
+               if (const StringId type = context_.intern(row.integer(3));
+                   type != 0 && draft_.strings[type] != "N/A")
+                 draft_.add_number(number, Detail::type, type);
+               if (!row.is_null(4)) add_inputs(number, {row.integer(4), row.integer(5), row.integer(6)});
              });
   }
 
@@ -118,7 +137,7 @@ class DeviceReader {
               {"link type", "linkType", enumeration("ENUM_HCCL_LINK_TYPE")},
               {"rdma type", "rdmaType", enumeration("ENUM_HCCL_RDMA_TYPE")},
               {"bandwidth(B/s)", "bandwidth"}},
-             [&](const Scan& row, SliceDraft& slice) {
+             [&](const Scan& row, SliceDraft& slice, Row) {
                collective_devices_.set(row.integer(2), draft_.tracks[slice.track].device);
                if (slice.kind == Kind::compute) return;
                if (const StringId name = context_.intern(row.integer(1))) slice.name = name;
@@ -128,7 +147,7 @@ class DeviceReader {
 
   void describe_schedulers() {
     describe("COMMUNICATION_SCHEDULE_TASK_INFO", {"name"}, {{"Type", "opType", &context_.strings}},
-             [&](const Scan& row, SliceDraft& slice) {
+             [&](const Scan& row, SliceDraft& slice, Row) {
                if (const StringId name = context_.intern(row.integer(1))) slice.name = name;
                slice.kind = Kind::subtask;
              });
@@ -143,8 +162,11 @@ class DeviceReader {
     };
     std::vector<Metric> metrics;
     for (Scan row = context_.database.scan("TASK_PMU_INFO", {kTaskId, "name", "value"}); row.next();) {
-      if (const Row* slice = tasks_.find(row.integer(0)))
-        metrics.push_back({*slice, row.integer(1), row.real(2)});
+      const Row* slice = tasks_.find(row.integer(0));
+      if (slice == nullptr) continue;
+      if (const auto pipe = pipe_of(context_.strings[row.integer(1)]))
+        draft_.add_number(*slice, *pipe, pipe_share(row.real(2)));
+      if (context_.keep_args) metrics.push_back({*slice, row.integer(1), row.real(2)});
     }
     std::ranges::stable_sort(metrics, {}, &Metric::slice);
     JsonObjectWriter object;
@@ -169,8 +191,10 @@ class DeviceReader {
                                          {"connection_id", "connectionId"}});
     sqlite::TrackCache tracks;
     const StringId category = draft_.strings.intern("COMMUNICATION");
+    const Names* data_types = enumeration("ENUM_HCCL_DATA_TYPE");
     for (Scan row = args.scan(context_.database, "COMMUNICATION_OP", {kStartColumn, kEndColumn, "opName"},
-                              {"deviceId", "opId", "groupName", "connectionId"});
+                              {"deviceId", "opId", "groupName", "connectionId", "dataType", "algType",
+                               "count", "rankSize", "retry"});
          row.next();) {
       const int32_t device = row.integer(3) >= 0
                                  ? to_device(row.integer(3))
@@ -180,10 +204,16 @@ class DeviceReader {
         return TrackDraft{device, kCommunicationProcess,
                           fmt::format("Group {} Communication", context_.strings[group])};
       });
-      context_.correlate(row.integer(6),
-                         draft_.add_slice(track, row.integer(0), row.integer(1), Kind::communication,
-                                          context_.intern(row.integer(2)), category,
-                                          draft_.args.add(args.read(row).text())));
+      const Row slice =
+          draft_.add_slice(track, row.integer(0), row.integer(1), Kind::communication,
+                           context_.intern(row.integer(2)), category, draft_.args.add(args.read(row).text()));
+      context_.correlate(row.integer(6), slice);
+      draft_.add_text(slice, Detail::group, (*text)[group]);
+      draft_.add_text(slice, Detail::data_type, (*data_types)[row.integer(7)]);
+      draft_.add_text(slice, Detail::algorithm, (*text)[row.integer(8)]);
+      draft_.add_number(slice, Detail::elements_per_rank, row.integer(9));
+      draft_.add_number(slice, Detail::group_size, row.integer(10));
+      draft_.add_number(slice, Detail::retries, row.integer(11));
     }
   }
 
@@ -206,6 +236,7 @@ class DeviceReader {
   DbContext& context_;
   Draft& draft_;
   std::map<std::string, Names> enumerations_;
+  std::map<std::array<int64_t, 3>, StringId> inputs_;
   IdMap<Row> tasks_;
   IdMap<int32_t> collective_devices_;
   std::optional<int32_t> first_device_;

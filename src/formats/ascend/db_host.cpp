@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/sort.h"
 #include "formats/ascend/db_context.h"
+#include "formats/ascend/tasks.h"
 #include "formats/sqlite/track_cache.h"
 
 namespace accelscope::ascend {
@@ -32,11 +33,9 @@ class Lists {
 };
 
 // Some versions of torch_npu write each of these two columns in the other's place. Only types have letters.
-void add_inputs(std::string_view types, std::string_view shapes, JsonObjectWriter& object) {
-  if (std::ranges::any_of(shapes, [](unsigned char c) { return std::isalpha(c) != 0; }))
-    std::swap(types, shapes);
-  if (!types.empty()) object.add("Input type", types);
-  if (!shapes.empty()) object.add("Input Dims", shapes);
+Inputs inputs_of(std::string_view types, std::string_view shapes) {
+  const bool are_swapped = std::ranges::any_of(shapes, [](unsigned char c) { return std::isalpha(c) != 0; });
+  return are_swapped ? Inputs{types, shapes} : Inputs{shapes, types};
 }
 
 class HostReader {
@@ -47,6 +46,7 @@ class HostReader {
     read_cann_calls();
     read_framework_calls();
     read_marks();
+    read_blocks();
     read_plain_slices("OSRT_API", "OS Runtime API", Kind::call, "");
     read_plain_slices("GC_RECORD", "Python GC", Kind::other, "GC");
     for (Scan row = context_.database.scan("STEP_TIME", {"id", kStartColumn, kEndColumn}); row.next();) {
@@ -116,8 +116,9 @@ class HostReader {
       const StringId name = context_.intern(row.integer(2));
       const auto [kind, category] = meaning_of(row.integer(4), name);
       JsonObjectWriter object = args.read(row);
-      if (context_.keep_args)
-        add_inputs(context_.strings[row.integer(7)], context_.strings[row.integer(8)], object);
+      const Inputs inputs = inputs_of(context_.strings[row.integer(7)], context_.strings[row.integer(8)]);
+      if (context_.keep_args && !inputs.types.empty()) object.add("Input type", inputs.types);
+      if (context_.keep_args && !inputs.shapes.empty()) object.add("Input Dims", inputs.shapes);
       std::string stack;
       for (const auto& [id, frame] : stacks[row.integer(6)]) {
         stack.append(stack.empty() ? "" : ";\r\n").append(context_.strings[frame.second]);
@@ -126,6 +127,7 @@ class HostReader {
       const Row slice =
           draft_.add_slice(track_of(tracks, "Python", row.integer(3)), row.integer(0), row.integer(1), kind,
                            name, category, draft_.args.add(object.text()));
+      if (!inputs.shapes.empty()) draft_.add_text(slice, Detail::inputs, inputs.joined());
       if (slice == kNoRow || row.integer(5) == kNull) continue;
       for (const auto& [id, real_id] : real_ids[row.integer(5)]) {
         if (kind == Kind::queue)
@@ -190,6 +192,19 @@ class HostReader {
       if (slice.kind != Kind::task || !messages.contains(id)) continue;
       slice.name = messages[id];
       slice.kind = Kind::annotation;
+    }
+  }
+
+  void read_blocks() {
+    for (Scan row = context_.database.scan(
+             "OP_MEMORY", {"name", "size"},
+             {"deviceId|device_id", "allocationTime|allocation_time",
+              "allocationTotalAllocated|allocation_total_allocated", "releaseTime|release_time",
+              "releaseTotalAllocated|release_total_allocated"});
+         row.next();) {
+      add_block({to_device(row.integer(2)), context_.intern(row.integer(0)), row.integer(1), row.integer(3),
+                 row.integer(4), row.integer(5), row.integer(6)},
+                draft_);
     }
   }
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "formats/ascend/database.h"
 #include "formats/ascend/run_info.h"
+#include "formats/ascend/summaries.h"
 #include "formats/ascend/tables.h"
 #include "formats/chrome/envelope.h"
 #include "formats/chrome/format.h"
@@ -15,7 +16,7 @@ namespace {
 
 // A run is exported up to four times. Only PyTorch's own exports have its operators and steps.
 enum Preference : int8_t {
-  kNotExported = -2,
+  kNotExported = -1,
   kSummariesOnly,
   kPartialTimeline,
   kOpSummary,
@@ -35,6 +36,7 @@ Source source_in_run(const fs::path& file, Preference preference) {
                 .preference = preference,
                 .rank = stated_rank(layout)};
   source.path = source.files.front();
+  std::ranges::copy(summary_files(file), std::back_inserter(source.side_files));
   const auto name = VendorName::of(source.path);
   if (layout.is_laid_out && (name || preference < kPartialTimeline)) source.named_folder = layout.root;
   if (!name) {
@@ -83,17 +85,33 @@ std::optional<Source> claim_marker(const fs::path& file) {
   return refusal(file, kNotExported, error, layout.root);
 }
 
+// They are read together, so the first of them stands for all.
+Source claim_summaries(const FileHead& head) {
+  const std::vector<fs::path> together =
+      is_summary_name(head.path) ? summary_files(head.path) : std::vector<fs::path>();
+  Source source = source_in_run(together.empty() ? head.path : together.front(), kSummariesOnly);
+  if (!together.empty()) source.run = fs::weakly_canonical(Layout(head.path).root);
+  source.is_stand_in = !head.named_by_user && together.empty();
+  source.read = [file = source.path](const ReadOptions& options) {
+    return single_draft(read_summaries_alone(file, options));
+  };
+  return source;
+}
+
+Source claim_cluster(const FileHead& head) {
+  Source source =
+      single_file_source(head.path, [file = head.path](const ReadOptions&) { return read_cluster(file); });
+  source.is_stand_in = !head.named_by_user;
+  return source;
+}
+
 std::optional<Source> claim_database(const FileHead& head) {
   sqlite::Database database(head.path);
-  if (!is_profile(database)) {
-    if (!head.named_by_user || !database.has("StepTraceTime|ClusterStepTraceTime|CommAnalyzerTime"))
-      return std::nullopt;
-    return refusal(
-        head.path, kSummariesOnly,
-        InputError(head.path, "holds only the vendor's summaries, not the events that they were made from",
-                   "Pass the *_ascend_pt folders instead."),
-        head.path);
-  }
+  if (database.has("ClusterStepTraceTime|ClusterCommAnalyzerTime|ClusterCommunicationTime"))
+    return claim_cluster(head);
+  if (!is_profile(database))
+    return database.has("StepTraceTime|CommAnalyzerTime") ? std::optional(claim_summaries(head))
+                                                          : std::nullopt;
   Source source =
       source_in_run(head.path, database.has("PYTORCH_API") ? kFrameworkDatabase : kMsprofDatabase);
   add_side_files(source, sqlite::journals_of(head.path));
@@ -144,6 +162,9 @@ std::optional<Source> claim(const FileHead& head) {
   // MindStudio Insight's own index of a folder that it has opened.
   if (head.path.filename().native().ends_with("mindstudio_insight_data.db")) return std::nullopt;
   if (sqlite::is_database(head)) return claim_database(head);
+  if (is_summary_name(head.path) &&
+      (contains(head.text, "Communication Time Info") || contains(lower(head.text), "(not overlapped)")))
+    return claim_summaries(head);
   if (auto timeline = claim_timeline(head)) return timeline;
   if (is_kernel_table(head.text)) return claim_kernel_table(head);
   return head.named_by_user ? std::nullopt : claim_marker(head.path);

@@ -61,7 +61,8 @@ bool holds_several_runs(const fs::path& folder) {
 std::optional<VendorName> VendorName::of(const fs::path& file) {
   static const RE2 kName(
       "(msprof|op_summary|kernel_details|trace_view|ascend_pytorch_profiler|ascend_mindspore_profiler|"
-      "memory_record|npu_module_mem)(?:_slice_(\\d+))?((?:_\\d+)*)(?:_slice_(\\d+))?\\.(json|csv|db)(?:\\.gz|"
+      "memory_record|npu_module_mem|operator_memory)(?:_slice_(\\d+))?((?:_\\d+)*)(?:_slice_(\\d+))?\\.(json|"
+      "csv|db)(?:\\.gz|"
       "\\.zst)?");
   VendorName name;
   std::string early_slice;

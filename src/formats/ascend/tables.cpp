@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "formats/ascend/lanes.h"
 #include "formats/ascend/run_info.h"
+#include "formats/ascend/summaries.h"
 #include "formats/ascend/tasks.h"
 #include "formats/csv/csv.h"
 
@@ -54,6 +55,44 @@ ArgsId read_args(const csv::Reader& table, std::span<const size_t> columns, Draf
   return draft.args.add(object.text());
 }
 
+// The columns that become a kernel's details.
+class DetailColumns {
+ public:
+  explicit DetailColumns(const csv::Reader& table)
+      : type_(table.column("Type|OP Type")),
+        shapes_(table.column("Input Shapes")),
+        types_(table.column("Input Data Types")),
+        output_shapes_(table.column("Output Shapes")) {
+    for (size_t column = 0; column < table.header().size(); ++column) {
+      if (const auto pipe = pipe_of(lower(table.header()[column]))) pipes_.emplace_back(*pipe, column);
+    }
+  }
+
+  void read(csv::Reader& table, KernelRow& row, Draft& draft) const {
+    if (row.is_collective) return;
+    const auto is_given = [&](std::optional<size_t> column) {
+      return !is_one_of(table.text(column), {"", "N/A"});
+    };
+    if (is_given(type_)) row.details.emplace_back(Detail::type, draft.strings.intern(table.text(type_)));
+    if (is_given(shapes_)) {
+      const Inputs inputs{table.text(shapes_), table.text(types_), "", table.text(output_shapes_)};
+      row.details.emplace_back(Detail::inputs, draft.strings.intern(inputs.joined()));
+    }
+    for (const auto& [pipe, column] : pipes_) {
+      // A share is below 10, so a mark in it is always the decimal one.
+      const int64_t share = pipe_share(parse_finite(replace_all(table.text(column), ",", ".")).value_or(0));
+      if (share > 0) row.details.emplace_back(pipe, share);
+    }
+  }
+
+ private:
+  std::optional<size_t> type_;
+  std::optional<size_t> shapes_;
+  std::optional<size_t> types_;
+  std::optional<size_t> output_shapes_;
+  std::vector<std::pair<Detail, size_t>> pipes_;
+};
+
 void read_kernel_file(const fs::path& file, const ReadOptions& options, Draft& draft,
                       std::vector<KernelRow>& rows) {
   csv::Reader table(file, kKernelHeadings, draft.problems, options.progress);
@@ -64,6 +103,7 @@ void read_kernel_file(const fs::path& file, const ReadOptions& options, Draft& d
   const auto device = table.column("Device_id");
   const auto stream = table.column("Stream ID");
   const auto step = table.column("Step Id");
+  const DetailColumns details(table);
   std::vector<size_t> arg_columns;
   for (size_t column = 0; options.keep_args && column < table.header().size(); ++column) {
     if (column != name && column != start && column != duration) arg_columns.push_back(column);
@@ -88,6 +128,7 @@ void read_kernel_file(const fs::path& file, const ReadOptions& options, Draft& d
                     .device = device_number ? std::optional(to_device(*device_number)) : std::nullopt,
                     .stream = read_integer(table, stream),
                     .step = read_integer(table, step)});
+    details.read(table, rows.back(), draft);
   }
 }
 
@@ -135,6 +176,28 @@ void read_memory_file(const fs::path& file, Draft& draft) {
   }
 }
 
+void read_block_file(const fs::path& file, Draft& draft) {
+  constexpr std::array<std::string_view, 3> kHeadings{"Name", "Size(KB)", "Allocation Time(us)"};
+  csv::Reader table(file, kHeadings, draft.problems);
+  const auto name = table.column(kHeadings[0]);
+  const auto size = table.column(kHeadings[1]);
+  const auto taken = table.column(kHeadings[2]);
+  const auto freed = table.column("Release Time(us)");
+  const auto total_when_taken = table.column("Allocation Total Allocated(MB)");
+  const auto total_when_freed = table.column("Release Total Allocated(MB)");
+  const auto device = table.column("Device Type");
+  const auto bytes = [&](std::optional<size_t> column, double unit) -> int64_t {
+    const double value = parse_finite(table.decimal(column)).value_or(-1) * unit;
+    return value >= 0 && value < limit::kBytes ? std::llround(value) : Allocation::kUnknown;
+  };
+  while (table.next()) {
+    add_block({to_device(parse_integer(split(table.text(device), ':').back()).value_or(0)),
+               draft.strings.intern(table.text(name)), bytes(size, 1 << 10), read_time(table, taken),
+               bytes(total_when_taken, 1 << 20), read_time(table, freed), bytes(total_when_freed, 1 << 20)},
+              draft);
+  }
+}
+
 }  // namespace
 
 bool is_kernel_table(std::string_view head) {
@@ -169,9 +232,9 @@ void add_kernel_rows(std::span<const KernelRow> rows, int32_t default_device, Dr
     const Kind as_kernel = kernel_kind(draft.strings[row.name]);
     const Kind kind = row.is_collective && as_kernel == Kind::compute ? Kind::communication : as_kernel;
     const int64_t end = row.ts + row.dur;
-    if (draft.add_slice(track->second, row.ts, end, kind, row.name, row.core, row.args) == kNoRow ||
-        !row.step)
-      continue;
+    const Row slice = draft.add_slice(track->second, row.ts, end, kind, row.name, row.core, row.args);
+    row.add_details(slice, draft);
+    if (slice == kNoRow || !row.step) continue;
     StepMark& step =
         steps.try_emplace({device, *row.step}, StepMark{*row.step, row.ts, end, device}).first->second;
     step.start = std::min(step.start, row.ts);
@@ -186,14 +249,16 @@ std::vector<fs::path> kernel_table_beside(const fs::path& file) {
 
 std::vector<fs::path> memory_tables_beside(const fs::path& file) {
   std::vector<fs::path> files = companion_table(file, {"memory_record"});
-  std::ranges::copy(companion_table(file, {"npu_module_mem"}), std::back_inserter(files));
+  for (const char* family : {"npu_module_mem", "operator_memory"})
+    std::ranges::copy(companion_table(file, {family}), std::back_inserter(files));
   return files;
 }
 
 void read_memory_tables(const fs::path& beside, Draft& draft) {
   for (const fs::path& file : memory_tables_beside(beside)) {
     try {
-      read_memory_file(file, draft);
+      (file.filename().native().starts_with("operator_memory") ? read_block_file : read_memory_file)(file,
+                                                                                                     draft);
     } catch (const Error& error) {
       draft.problems.add_failure(file, error);
     }
@@ -207,6 +272,7 @@ Draft read_tables(std::span<const fs::path> kernel_files, const ReadOptions& opt
   add_kernel_rows(read_kernel_rows(kernel_files, options, draft),
                   devices.size() == 1 ? device_of_folder(devices.front()).value_or(0) : 0, draft);
   read_memory_tables(kernel_files.front(), draft);
+  add_summaries(kernel_files.front(), draft);
   apply_run_info(kernel_files.front(), options, draft);
   return draft;
 }

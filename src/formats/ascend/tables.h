@@ -20,6 +20,11 @@ struct KernelRow {
   std::optional<int32_t> device;
   std::optional<int64_t> stream;
   std::optional<int64_t> step;
+  std::vector<std::pair<Detail, int64_t>> details;
+
+  void add_details(Row slice, Draft& draft) const {
+    for (const auto& [key, value] : details) draft.add_number(slice, key, value);
+  }
 };
 
 bool is_kernel_table(std::string_view head);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/text.h"
 
 namespace accelscope::ascend {
@@ -38,6 +40,29 @@ Kind non_kernel_kind(std::string_view name) {
     return Kind::subtask;
   }
   return Kind::task;
+}
+
+std::optional<Detail> pipe_of(std::string_view metric) {
+  if (starts_with_any(metric, {"aic_", "aiv_"})) metric.remove_prefix(4);
+  constexpr std::array<std::string_view, kPipeNames.size()> kMetrics{
+      "mac_ratio", "vec_ratio", "scalar_ratio", "mte1_ratio", "mte2_ratio", "mte3_ratio", "fixpipe_ratio"};
+  const auto* found = std::ranges::find(kMetrics, metric);
+  if (found == kMetrics.end()) return std::nullopt;
+  return static_cast<Detail>(static_cast<int>(Detail::cube) + (found - kMetrics.begin()));
+}
+
+int64_t pipe_share(double ratio) { return ratio > 0 ? std::llround(std::min(ratio, 1.0) * kWholeShare) : -1; }
+
+void add_block(const Block& block, Draft& draft) {
+  if (block.bytes <= 0 || !is_valid_size(block.bytes)) return;
+  const int64_t address = std::ssize(draft.allocations);
+  const auto add = [&](std::optional<int64_t> ts, int64_t bytes, int64_t total) {
+    if (ts && is_valid_time(*ts))
+      draft.allocations.push_back(
+          {*ts, bytes, std::max(total, Allocation::kUnknown), address, block.device, kNoRow, block.owner});
+  };
+  add(block.taken, block.bytes, block.total_when_taken);
+  add(block.freed, -block.bytes, block.total_when_freed);
 }
 
 bool looks_like_kernel(std::string_view name, std::string_view task_type) {

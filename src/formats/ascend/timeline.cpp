@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "formats/ascend/lanes.h"
 #include "formats/ascend/run_info.h"
+#include "formats/ascend/summaries.h"
 #include "formats/ascend/tables.h"
 #include "formats/ascend/tasks.h"
 
@@ -115,6 +116,10 @@ class Classifier {
       }
       listed[match] = true;
       if (!row.is_collective) draft_.slices[match].kind = kernel_kind(draft_.strings[row.name]);
+      // The timeline calls vector kernels AI_CORE too, and on 910A nearly all Other.
+      if (!row.is_collective && !is_one_of(draft_.strings[row.core], {"", "N/A"}))
+        draft_.slices[match].category = row.core;
+      row.add_details(match, draft_);
       if (row.args != 0) draft_.extra_args.push_back({match, row.args});
     }
     if (unmatched.size() == rows.size() && !candidates.empty()) {
@@ -283,6 +288,7 @@ void interpret_timeline(Trace& trace, const ReadOptions& options) {
   Classifier classifier(draft, std::move(roles));
   classifier.classify_by_name();
   use_kernel_table(trace, options, classifier, draft);
+  add_summaries(trace.path, draft);
   apply_run_info(trace.path, options, draft);
   if (draft.info.clock.base_ns == 0) read_memory_tables(trace.path, draft);
   draft.problems.set_file(trace.path);

@@ -62,6 +62,8 @@ bool selects_lane(std::string_view key) { return is_one_of(key, {"acc_id", "PA L
 void Batch::clear() {
   slices.clear();
   correlations.clear();
+  details.clear();
+  allocations.clear();
   flow_points.clear();
   edges.clear();
   samples.clear();
@@ -99,12 +101,16 @@ void TraceSink::append(Batch& batch) {
     for (Edge& edge : batch.edges) edge.args += edge.args != 0 ? shift : 0;
   }
   for (Correlation& correlation : batch.correlations) correlation.slice += first_row;
+  for (DetailRow& detail : batch.details) detail.slice += first_row;
+  for (Allocation& allocation : batch.allocations) allocation.slice += first_row;
   for (Edge& edge : batch.edges) edge.slice += edge.slice != kNoRow ? first_row : 0;
   for (FlowPoint& point : batch.flow_points) {
     if (point.binding == FlowPoint::Binding::given_slice) point.target += first_row;
   }
   draft.slices.append(batch.slices);
   draft.correlations.append(batch.correlations);
+  draft.details.append(batch.details);
+  draft.allocations.append(batch.allocations);
   draft.flow_points.append(batch.flow_points);
   trace_.series_samples.append(batch.samples);
   draft.problems.merge(batch.problems);
@@ -210,7 +216,7 @@ void EventDecoder::add_instant(const EventCursor& event, const Category& categor
   }
   const Row row = add_slice(event, category, ts, 0, track);
   batch_->slices[row].kind = Kind::instant;
-  if (event[Field::name].unquoted() == kMemoryEvent) add_memory(event, ts);
+  if (event[Field::name].unquoted() == kMemoryEvent) add_memory(event, row, ts);
 }
 
 void EventDecoder::add_edge(const EventCursor& event, char phase, const Category& category, int64_t ts) {
@@ -267,18 +273,6 @@ void EventDecoder::add_counter(const EventCursor& event, int64_t ts) {
   });
 }
 
-void EventDecoder::add_memory(const EventCursor& event, int64_t ts) {
-  const JsonView args = event[Field::args];
-  const std::string_view device = args["Device Type"].unquoted() == "0" ? "" : args["Device Id"].unquoted();
-  const auto add = [&](std::string_view key) {
-    const auto bytes = args[key].number();
-    if (bytes) add_sample(event[Field::pid], event[Field::name], device, key, ts, *bytes);
-    return bytes.has_value();
-  };
-  if (!add("Total Allocated")) add("Bytes");
-  add("Total Reserved");
-}
-
 void EventDecoder::add_metadata(const EventCursor& event) {
   const std::string_view what = event[Field::name].unquoted();
   if (!is_one_of(what, {"process_name", "process_labels", "thread_name"})) return;
@@ -300,6 +294,7 @@ Row EventDecoder::add_slice(const EventCursor& event, const Category& category, 
        .args = args_of(event),
        .track = track & kTrackMask,
        .kind = meaning.name_decides ? device_kind_by_name(name.unquoted()) : meaning.kind});
+  add_details(event, row, meaning.kind);
   if (event.has(Field::correlation)) {
     const int64_t id = event[Field::correlation].integer().value_or(0);
     if (id > 0) batch_->correlations.push_back({id, row});

@@ -24,6 +24,8 @@ struct Batch {
 
   Buffer<SliceDraft> slices;
   Buffer<Correlation> correlations;
+  Buffer<DetailRow> details;
+  Buffer<Allocation> allocations;
   Buffer<FlowPoint> flow_points;
   Buffer<Edge> edges;
   Buffer<SampleDraft> samples;
@@ -76,11 +78,18 @@ class EventDecoder {
   void add_edge(const EventCursor& event, char phase, const Category& category, int64_t ts);
   void add_flow(const EventCursor& event, char phase, const Category& category, int64_t ts);
   void add_counter(const EventCursor& event, int64_t ts);
-  void add_memory(const EventCursor& event, int64_t ts);
+
   void add_metadata(const EventCursor& event);
   Row add_slice(const EventCursor& event, const Category& category, int64_t ts, int64_t dur, uint32_t track);
   void add_sample(JsonView pid, JsonView name, std::string_view id, std::string_view key, int64_t ts,
                   double value);
+
+  // In details.cpp.
+  void add_details(const EventCursor& event, Row row, Kind kind);
+  void add_number(Row row, Detail key, JsonView json);
+  void add_inputs(const EventCursor& event, Row row);
+  void add_collective(JsonView args, Row row);
+  void add_memory(const EventCursor& event, Row row, int64_t ts);
 
   StringId string_of(JsonView json);
   ArgsId args_of(const EventCursor& event);
@@ -93,6 +102,7 @@ class EventDecoder {
   bool keep_args_;
   TokenIndex index_;
   Memo<StringId> strings_;
+  Memo<StringId> inputs_;
   Memo<Category> categories_;
   Memo<uint32_t> tracks_;
   ShortMemo<Category, 3> short_categories_;

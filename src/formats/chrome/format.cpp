@@ -21,7 +21,7 @@ std::optional<Source> claim(const FileHead& head) {
   return source;
 }
 
-Draft read_trace(std::span<const fs::path> files, const ReadOptions& options) {
+Trace decode_trace(std::span<const fs::path> files, const ReadOptions& options) {
   Trace trace;
   trace.path = files.front();
   trace.draft.info.format = "Chrome trace";
@@ -35,6 +35,11 @@ Draft read_trace(std::span<const fs::path> files, const ReadOptions& options) {
     }
   }
 
+  return trace;
+}
+
+Draft read_trace(std::span<const fs::path> files, const ReadOptions& options) {
+  Trace trace = decode_trace(files, options);
   const log::Stage stage("interpret events");
   trace.draft.problems.set_file(trace.path);
   pair_edges(trace);

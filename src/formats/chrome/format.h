@@ -9,6 +9,11 @@ namespace accelscope::chrome {
 
 std::optional<Source> claim(const FileHead& head);
 
+struct Trace;
+
+// The events as they stand, with no meaning given to them yet.
+Trace decode_trace(std::span<const fs::path> files, const ReadOptions& options);
+
 // Several files are read as parts of one trace.
 Draft read_trace(std::span<const fs::path> files, const ReadOptions& options);
 

@@ -53,6 +53,11 @@ enum class Field : uint8_t {
   device,
   stream,
   task_type,
+  input_shapes,
+  input_types,
+  input_values,
+  bytes,
+  collective,  // any member that only a collective has
   ignored,
 };
 
@@ -112,10 +117,23 @@ class EventCursor {
   }
 
   [[gnu::always_inline]] static Field args_field(const char* key) {
-    if (is(key, "correlation\"") || is(key, "correlation_id\"")) return Field::correlation;
-    if (is(key, "device\"")) return Field::device;
-    if (is(key, "stream\"")) return Field::stream;
-    return is(key, "Task Type\"") ? Field::task_type : Field::ignored;
+    const auto if_is = [key](const auto& literal, Field field) {
+      return is(key, literal) ? field : Field::ignored;
+    };
+    switch (*key) {
+      case 'c':
+        return is(key, "correlation_id\"") ? Field::correlation : if_is("correlation\"", Field::correlation);
+      case 'd': return is(key, "device\"") ? Field::device : if_is("data size(Byte)\"", Field::bytes);
+      case 's': return is(key, "stream\"") ? Field::stream : if_is("size\"", Field::bytes);
+      case 'T': return if_is("Task Type\"", Field::task_type);
+      case 'b': return if_is("bytes\"", Field::bytes);
+      case 'a': return if_is("alg_type\"", Field::collective);
+      case 'C': return if_is("Concrete Inputs\"", Field::input_values);
+      case 'I':
+        if (is(key, "Input Dims\"") || is(key, "Input dims\"")) return Field::input_shapes;
+        return is(key, "Input type\"") ? Field::input_types : if_is("In msg nelems\"", Field::collective);
+      default: return Field::ignored;
+    }
   }
 
   static Field no_field(const char* /*key*/) { return Field::ignored; }

@@ -68,6 +68,8 @@ void read_activity(Context& context, Activity activity, NameOf name_of) {
   ArgColumns args(context.keep_args, std::move(activity.args));
   sqlite::Columns optional{"deviceId", "streamId", "correlationId", "globalPid"};
   optional.insert(optional.end(), activity.own_columns.begin(), activity.own_columns.end());
+  const int size_column = 2 + static_cast<int>(optional.size());
+  if (activity.kind == Kind::copy) optional.emplace_back("bytes");
   const int launch_shape = 2 + static_cast<int>(optional.size());
   const bool read_shape = activity.has_launch_shape && context.keep_args;
   if (read_shape) optional.insert(optional.end(), {"gridX", "gridY", "gridZ", "blockX", "blockY", "blockZ"});
@@ -89,6 +91,7 @@ void read_activity(Context& context, Activity activity, NameOf name_of) {
     if (read_shape) add_launch_shape(row, launch_shape, object);
     const Row slice = draft.add_slice(track, row.integer(kStart), row.integer(kEnd), activity.kind,
                                       name_of(process, row), category, draft.args.add(object.text()));
+    if (activity.kind == Kind::copy) draft.add_number(slice, Detail::bytes, row.integer(size_column));
     const int64_t correlation = row.integer(kCorrelation);
     if (slice != kNoRow && correlation > 0) draft.correlations.push_back({correlation, slice});
   }

@@ -12,6 +12,8 @@ using sqlite::ArgColumns;
 using sqlite::kNull;
 using sqlite::Scan;
 
+constexpr std::string_view kSizesMark = ", sizes = ";
+
 // PyTorch makes each range's text unique: "aten::mul, seq = 5, op_id = 9, sizes = [[2, 3]]".
 // Returns the name, and moves the rest to arguments.
 std::string_view split_nvtx_text(std::string_view text, JsonObjectWriter* object) {
@@ -176,9 +178,15 @@ class HostReader {
       const bool is_open = row.integer(2) == kNull;
       const bool is_range = type == 59 || type == 60;
       if (is_open && is_range) log_negative_duration(draft.problems);
-      draft.add_slice(track_of(process, row.integer(1)), start, row.integer_or(2, start),
-                      type == kMark || (is_open && !is_range) ? Kind::instant : Kind::annotation, name,
-                      draft.strings.intern("nvtx"), draft.args.add(object.text()));
+      const Row slice =
+          draft.add_slice(track_of(process, row.integer(1)), start, row.integer_or(2, start),
+                          type == kMark || (is_open && !is_range) ? Kind::instant : Kind::annotation, name,
+                          draft.strings.intern("nvtx"), draft.args.add(object.text()));
+      if (const size_t at = text.find(kSizesMark); at != std::string_view::npos) {
+        const std::string_view sizes = text.substr(at + kSizesMark.size());
+        draft.add_text(slice, Detail::inputs,
+                       Inputs{sizes.substr(0, sizes.rfind(']', sizes.find('=')) + 1)}.joined());
+      }
     }
   }
 

@@ -1,5 +1,7 @@
 #include "query/timeline/lane_index.h"
 
+#include "analysis/lane_statistics.h"
+
 namespace accelscope {
 
 LaneIndex::LaneIndex(const Partition& partition, const Lane& lane, int64_t zero)
@@ -46,22 +48,9 @@ std::vector<LaneIndex::Point> LaneIndex::draw(const Window& window) const {
 }
 
 std::optional<LaneIndex::Statistics> LaneIndex::statistics(Interval time) const {
-  const size_t inside = samples_before(time.start);
-  const size_t end = samples_before(time.end, inside);
-  if (end == 0 || time.length() <= 0) return std::nullopt;
-  const bool starts_on_sample = inside < end && clock_(times_[inside]) == time.start;
-  const size_t first = inside == 0 || starts_on_sample ? inside : inside - 1;
-  const auto held_from = [&](size_t at) {
-    return at == end ? time.end : std::max(time.start, clock_(times_[at]));
-  };
-  const auto elapsed = static_cast<double>(time.end - held_from(first));
-  double mean = 0;
-  for (size_t at = first; at < end; ++at) {
-    mean += values_[at] * (static_cast<double>(held_from(at + 1) - held_from(at)) / elapsed);
-  }
-  const Extremes values = extremes_of(first, end);
-  return Statistics{static_cast<int64_t>(end - inside), values, std::clamp(mean, values.min, values.max),
-                    values_[end - 1]};
+  const auto found = lane_statistics(times_, values_, clock_, time);
+  if (!found) return std::nullopt;
+  return Statistics{found->count, {found->min, found->max}, found->mean, found->last};
 }
 
 size_t LaneIndex::bytes() const {

@@ -7,16 +7,16 @@
 
 namespace accelscope {
 
-struct Link {
+struct Arrow {
   Row from;
   Row to;
   std::string_view kind;  // a flow's kind, or "call" from an operator to a call inside it
 
-  bool operator==(const Link&) const = default;
+  bool operator==(const Arrow&) const = default;
 };
 
 struct Links {
-  std::vector<Link> links;
+  std::vector<Arrow> links;
   bool is_cut_short = false;
 };
 

@@ -147,21 +147,27 @@ size_t TimelineSource::index_all(int threads) const {
   return bytes;
 }
 
-Timeline::Timeline(const Profile& profile, int threads) : threads_(threads) {
+Timeline::Timeline(const Profile& profile, int threads, Alignment alignment,
+                   std::map<int64_t, int64_t> clock_offsets)
+    : threads_(threads), clock_offsets_(std::move(clock_offsets)) {
   std::optional<Interval> all;
   double longest = 0;
   for (const Profile::Member& member : profile.members) {
     const Interval time = recorded_time(member.partition);
-    extend(all, time);
+    const int64_t offset = clock_offset(member.origin.id);
+    extend(all, {time.start - offset, time.end - offset});
     longest = std::max(longest, static_cast<double>(time.length()));
   }
   if (!all) return;
   // Past this, each source would be a sliver in an empty picture.
   constexpr double kMostSpread = 20;
   const double spread = static_cast<double>(all->end) - static_cast<double>(all->start);
-  starts_are_aligned_ = profile.members.size() > 1 && spread > kMostSpread * longest;
+  starts_are_aligned_ =
+      profile.members.size() > 1 && (alignment == Alignment::starts || spread > kMostSpread * longest);
+  if (starts_are_aligned_) clock_offsets_.clear();
   for (const Profile::Member& member : profile.members) {
-    sources_.emplace_back(member, starts_are_aligned_ ? recorded_time(member.partition).start : all->start);
+    sources_.emplace_back(member, starts_are_aligned_ ? recorded_time(member.partition).start
+                                                      : all->start + clock_offset(member.origin.id));
   }
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <vector>
 
 #include "base/lazy.h"
 #include "model/profile.h"
+#include "query/timeline/alignment.h"
 #include "query/timeline/device_strip.h"
 #include "query/timeline/lane_index.h"
 #include "query/timeline/track_index.h"
@@ -72,7 +74,13 @@ class TimelineSource {
 // A profile, which must outlive it, on one axis whose times a double holds exactly.
 class Timeline {
  public:
-  Timeline(const Profile& profile, int threads);
+  // `clock_offsets` says by source how far its clock is ahead.
+  Timeline(const Profile& profile, int threads, Alignment alignment = Alignment::as_recorded,
+           std::map<int64_t, int64_t> clock_offsets = {});
+
+  int64_t clock_offset(int64_t source) const {
+    return clock_offsets_.contains(source) ? clock_offsets_.at(source) : 0;
+  }
 
   const std::deque<TimelineSource>& sources() const { return sources_; }
   int threads() const { return threads_; }
@@ -87,6 +95,7 @@ class Timeline {
  private:
   std::deque<TimelineSource> sources_;  // by id
   int threads_;
+  std::map<int64_t, int64_t> clock_offsets_;
   bool starts_are_aligned_ = false;
 };
 

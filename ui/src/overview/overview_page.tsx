@@ -1,37 +1,21 @@
-import type { ComponentChildren, JSX } from "preact";
+import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Overview } from "../api";
 import { count, counted, date, duration, percent } from "../format";
 import { bounds, layout, sourceOf, sources } from "../profile";
 import { page, table, tableFilter } from "../state";
-import { goToLongestNamed, goToLongestStretch, goToSource } from "../timeline/navigation";
-import { Answered, Notice, PartsLegend, SliceLink, sum, useAnswer } from "../widgets";
+import { goToLongestNamed, goToLongestStretch, goToSlice, goToSource } from "../timeline/navigation";
+import { Answered, Card, Notice, PartsLegend, SliceLink, sum, useAnswer } from "../widgets";
 import { Devices } from "./devices";
 import { Steps } from "./steps";
 
 /** The part of a device's time that a kind of finding is about. */
 const PART_BY_FINDING: Partial<Record<string, number>> = { "exposed-communication": 1 };
 
-function Card(props: {
-  title: string;
-  aside?: ComponentChildren;
-  isWide?: boolean;
-  children: ComponentChildren;
-}): JSX.Element {
-  return (
-    <section class={props.isWide ? "card wide" : "card"} aria-label={props.title}>
-      <header>
-        <h2>{props.title}</h2>
-        {props.aside}
-      </header>
-      {props.children}
-    </section>
-  );
-}
-
 function Headline({ problems }: { problems: number }): JSX.Element {
   const all = sources.value;
   const lanes = sum(all.map((source) => source.lanes));
+  const offset = all.reduce((most, source) => Math.max(most, Math.abs(source.clockOffset)), 0);
   const facts = [
     counted(new Set(all.map((source) => source.rank)).size, "rank"),
     duration(bounds.value.end - bounds.value.start),
@@ -41,6 +25,7 @@ function Headline({ problems }: { problems: number }): JSX.Element {
     layout.value.startsAreAligned
       ? "recorded at different times"
       : date(all[0]?.zero ?? "0").replace(/\.\d+/, ""),
+    offset > 0 ? `clocks up to ${duration(offset)} apart, aligned on collectives` : "",
   ];
   return (
     <p class="headline">
@@ -63,14 +48,10 @@ function Headline({ problems }: { problems: number }): JSX.Element {
 
 function Findings({ findings }: Overview): JSX.Element {
   if (findings.length === 0)
-    return (
-      <Notice>
-        No device loses a tenth of its time to exposed communication, the one cause that is checked.
-      </Notice>
-    );
+    return <Notice>Nothing stands out. The Analysis page has the figures that were checked.</Notice>;
   return (
     <ul class="findings">
-      {findings.map(({ kind, source, device, cost, message, advice }) => {
+      {findings.map(({ kind, source, device, cost, message, advice, time, slice }) => {
         const part = PART_BY_FINDING[kind];
         return (
           <li key={message}>
@@ -84,8 +65,9 @@ function Findings({ findings }: Overview): JSX.Element {
             </div>
             <button
               onClick={() => {
-                if (part === undefined) goToSource(source);
-                else goToLongestStretch(source, device, part);
+                if (part !== undefined) goToLongestStretch(source, device, part);
+                else if (slice !== null) goToSlice(slice);
+                else goToSource(source, time ?? undefined, device);
               }}
             >
               Show on the timeline

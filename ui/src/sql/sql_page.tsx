@@ -37,7 +37,7 @@ async function run(): Promise<void> {
   outcome.value = { query, ...ending, ms: performance.now() - start };
 }
 
-function runText(text: string): void {
+export function runText(text: string): void {
   sql.value = text;
   void run();
 }

@@ -132,7 +132,13 @@ function Corner(): JSX.Element {
         <span>{rank}</span>
       </div>
       <div style={{ height: RULER_BOTTOM - MINIMAP_HEIGHT }}>
-        <span>{layout.value.startsAreAligned ? "From each rank's start" : "Time"}</span>
+        <span>
+          {layout.value.startsAreAligned
+            ? "From each rank's start"
+            : layout.value.sources.some((source) => source.clockOffset !== 0)
+              ? "Time, clocks aligned"
+              : "Time"}
+        </span>
         <b>{ticks.value.baseLabel}</b>
       </div>
       {hasSteps.value && (

@@ -1,0 +1,153 @@
+#include "analysis/arithmetic.h"
+
+#include <algorithm>
+
+#include "base/json_repair.h"
+#include "base/json_text.h"
+#include "base/text.h"
+
+namespace accelscope {
+namespace {
+
+struct Counts {
+  double flops;
+  double elements;
+};
+
+using Operands = std::span<const Shape>;
+using Settings = std::vector<std::string>;
+
+double size_of(const Shape& shape) { return static_cast<double>(elements_of(shape).value_or(0)); }
+
+// [..., M, K] by [..., K, N]
+std::optional<Counts> product(Operands operands) {
+  if (operands.size() < 2) return std::nullopt;
+  const Shape& left = operands[0];
+  const Shape& right = operands[1];
+  if (left.size() < 2 || right.size() != left.size() || left.back() != right[right.size() - 2] ||
+      left.back() <= 0)
+    return std::nullopt;
+  const auto columns = static_cast<double>(right.back());
+  return Counts{
+      2 * size_of(left) * columns,
+      size_of(left) + size_of(right) + (size_of(left) / static_cast<double>(left.back()) * columns)};
+}
+
+// Whether an Ascend kernel's operands are transposed is not recorded, but its result's shape is.
+std::optional<Counts> kernel_product(Operands operands, Operands results) {
+  if (operands.size() < 2 || results.empty() || results[0].size() < 2 ||
+      operands[0].size() != results[0].size() || results[0].size() > 3 || size_of(results[0]) == 0) {
+    return std::nullopt;
+  }
+  return Counts{2 * size_of(operands[0]) * static_cast<double>(results[0].back()),
+                size_of(operands[0]) + size_of(operands[1]) + size_of(results[0])};
+}
+
+Shape list_setting(const Settings& settings, size_t index, size_t size) {
+  const std::vector<Shape> lists =
+      index < settings.size() ? parse_shapes("[" + settings[index] + "]") : std::vector<Shape>();
+  if (lists.size() != 1) return {};
+  return lists[0].size() == 1 ? Shape(size, lists[0][0]) : lists[0];
+}
+
+// Every weight meets every position of every image once.
+double convolution_flops(const Shape& positions, const Shape& weight) {
+  return 2 * size_of(weight) * size_of(positions) / static_cast<double>(std::max<int64_t>(positions[1], 1));
+}
+
+// input, weight, bias, stride, padding, dilation, transposed
+std::optional<Counts> convolution(Operands operands, const Settings& settings) {
+  if (operands.size() < 2 || operands[0].size() < 3 || operands[1].size() != operands[0].size() ||
+      settings.size() < 7)
+    return std::nullopt;
+  const Shape& input = operands[0];
+  const Shape& weight = operands[1];
+  if (settings[6] == "True") return Counts{convolution_flops(input, weight), 0};
+  const size_t axes = input.size() - 2;
+  const Shape stride = list_setting(settings, 3, axes);
+  const Shape padding = list_setting(settings, 4, axes);
+  const Shape dilation = list_setting(settings, 5, axes);
+  if (stride.size() != axes || padding.size() != axes || dilation.size() != axes) return std::nullopt;
+  Shape output{input[0], weight[0]};
+  for (size_t axis = 0; axis < axes; ++axis) {
+    const std::array parts{input[axis + 2], weight[axis + 2], stride[axis], padding[axis], dilation[axis]};
+    if (stride[axis] == 0 || std::ranges::min(parts) < 0 || std::ranges::max(parts) > INT32_MAX)
+      return std::nullopt;
+    output.push_back(
+        ((input[axis + 2] + (2 * padding[axis]) - (dilation[axis] * (weight[axis + 2] - 1)) - 1) /
+         stride[axis]) +
+        1);
+  }
+  return Counts{convolution_flops(output, weight), size_of(input) + size_of(weight) + size_of(output)};
+}
+
+// output's gradient, input, weight; setting 7 is `transposed`, and 10 says which gradients are wanted
+std::optional<Counts> convolution_backward(Operands operands, const Settings& settings) {
+  if (operands.size() < 3 || operands[0].size() < 3 || operands[1].size() < 3 || settings.size() < 11)
+    return std::nullopt;
+  const std::vector<std::string_view> wanted = split(settings[10], ',');
+  if (wanted.size() < 2) return std::nullopt;
+  const double gradients = (contains(wanted[0], "True") ? 1 : 0) + (contains(wanted[1], "True") ? 1 : 0);
+  return Counts{gradients * convolution_flops(operands[settings[7] == "True" ? 1 : 0], operands[2]),
+                size_of(operands[0]) + (gradients * (size_of(operands[1]) + size_of(operands[2])))};
+}
+
+// Query, key and value as [batch, heads, length, width]. As FlashAttention counts it: a causal mask halves
+// the work, and the backward pass is five products to the forward's two.
+std::optional<Counts> attention(Operands operands, const Settings& settings, size_t causal_setting,
+                                bool is_backward) {
+  if (is_backward && !operands.empty()) operands = operands.subspan(1);
+  if (operands.size() < 3 || operands[0].size() != 4 || operands[1].size() != 4 || operands[2].size() != 4 ||
+      operands[0][3] <= 0 || causal_setting >= settings.size()) {
+    return std::nullopt;
+  }
+  const double queries = size_of(operands[0]) / static_cast<double>(operands[0][3]);
+  const double widths = static_cast<double>(operands[0][3]) + static_cast<double>(operands[2][3]);
+  const double flops = 2 * queries * static_cast<double>(operands[1][2]) * widths /
+                       (settings[causal_setting] == "True" ? 2 : 1);
+  const double elements = (queries * widths) + size_of(operands[1]) + size_of(operands[2]);
+  return is_backward ? Counts{2.5 * flops, 2 * elements} : Counts{flops, elements};
+}
+
+std::optional<Counts> counts_of(std::string_view name, const Inputs& inputs) {
+  if (!contains(name, "MatMul") && !name.starts_with("aten::")) return std::nullopt;
+  const std::vector<Shape> operands = parse_shapes(inputs.shapes);
+  if (operands.empty()) return std::nullopt;
+  if (is_one_of(name, {"aten::mm", "aten::bmm", "aten::_scaled_mm", "aten::_int_mm"}))
+    return product(operands);
+  if (is_one_of(name, {"aten::addmm", "aten::baddbmm", "aten::_addmm_activation"}))
+    return product(Operands(operands).subspan(1));
+  if (contains(name, "MatMul")) return kernel_product(operands, parse_shapes(inputs.output_shapes));
+
+  Settings settings;
+  if (const auto json = repair_json(inputs.settings))
+    JsonView(*json).for_each_element([&](JsonView value) { settings.push_back(value.text()); });
+  if (name == "aten::convolution") return convolution(operands, settings);
+  if (name == "aten::convolution_backward") return convolution_backward(operands, settings);
+
+  // The place of `is_causal` among each one's arguments.
+  constexpr std::array<std::pair<std::string_view, size_t>, 6> kAttention{
+      {{"flash_attention", 4},
+       {"efficient_attention", 6},
+       {"cudnn_attention", 6},
+       {"flash_attention_backward", 11},
+       {"efficient_attention_backward", 11},
+       {"cudnn_attention_backward", 14}}};
+  for (const auto& [kind, causal_setting] : kAttention) {
+    if (name == "aten::_scaled_dot_product_" + std::string(kind))
+      return attention(operands, settings, causal_setting, kind.ends_with("backward"));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Arithmetic> arithmetic_of(std::string_view name, const Inputs& inputs) {
+  const auto counts = counts_of(name, inputs);
+  if (!counts || counts->flops <= 0) return std::nullopt;
+  const auto width = counts->elements > 0 ? bytes_of_type(first_type(inputs.types)) : std::nullopt;
+  return Arithmetic{counts->flops,
+                    width ? std::optional(counts->elements * static_cast<double>(*width)) : std::nullopt};
+}
+
+}  // namespace accelscope

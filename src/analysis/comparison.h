@@ -1,0 +1,55 @@
+#pragma once
+
+#include "analysis/report.h"
+
+namespace accelscope {
+
+// What changed between two runs. Times and calls are means for one device: in one step if both runs mark
+// steps, and otherwise in the whole capture.
+struct Comparison {
+  struct Change {
+    std::string name;
+    int64_t before_ns = 0;
+    int64_t after_ns = 0;
+    double before_calls = 0;
+    double after_calls = 0;
+    int64_t from_time_per_call_ns = 0;  // the rest of the difference comes from the number of calls
+    std::optional<bool> is_noise;       // empty if there are too few calls to tell
+
+    int64_t delta_ns() const { return after_ns - before_ns; }
+    int64_t from_calls_ns() const { return delta_ns() - from_time_per_call_ns; }
+  };
+
+  // What the verdict rests on.
+  enum class Basis : uint8_t {
+    step,
+    capture,
+    call,  // the captures hold different amounts of work, so only time per call compares
+  };
+
+  Basis basis = Basis::capture;
+  int64_t before_steps = 0;
+  int64_t after_steps = 0;
+  int64_t before_ns = 0;
+  int64_t after_ns = 0;
+  std::optional<int64_t> noise_ns;  // half of the 95% confidence interval of their difference
+  double work_ratio = 1;            // the median over the shared kernels of calls after to calls before
+  bool shares_kernels = true;       // if not, operators are the outermost ones
+
+  std::vector<Change> categories;  // they add up to a step, or to the capture's span
+  std::vector<Change> phases;      // the length of one step, by phase and batch size
+  std::vector<Change> families;    // largest difference first, as are the next two
+  std::vector<Change> operators;
+  std::vector<Change> kernels;
+
+  double percent() const;
+  bool is_noise() const { return noise_ns && std::abs(after_ns - before_ns) <= *noise_ns; }
+  bool is_slower_by(double limit_percent) const { return percent() > limit_percent && !is_noise(); }
+};
+
+bool has_device_steps(const Report& report);
+
+// If both have steps, they must have been made of the steps' work alone. Both need a device that worked.
+Comparison compare(const Report& before, const Report& after);
+
+}  // namespace accelscope

@@ -1,0 +1,42 @@
+#include "analysis/findings/sighting.h"
+
+#include <fmt/core.h>
+#include "analysis/short_name.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace accelscope {
+
+std::optional<Sighting> Sighting::of(const Report& report, Symptom symptom, int64_t percent) {
+  Sighting sighting(report, symptom);
+  for (const Summary::Device& device : report.devices) {
+    const int64_t lost = device.symptoms[symptom].total;
+    if (!is_worth_a_finding(lost, device.time.span, percent)) continue;
+    if (sighting.affected_++ == 0 || lost > sighting.tally().total) sighting.device_ = &device;
+  }
+  return sighting.affected_ > 0 ? std::optional(sighting) : std::nullopt;
+}
+
+std::string Sighting::cost() const {
+  return fmt::format("{} ({} of its span)", format_duration(tally().total),
+                     format_percent(tally().total, device_->time.span));
+}
+
+std::string Sighting::host_activities() const {
+  std::vector<std::string> largest;
+  for (const auto& [cause, name, time] : device_->activities) {
+    if (cause != symptom_ || largest.size() == 2 || time.total < tally().total / 10) continue;
+    largest.push_back(fmt::format("{} ({})", name == kUntracedCode ? "code between the recorded calls" : name,
+                                  format_duration(time.total)));
+  }
+  return largest.empty() ? "" : fmt::format(" Meanwhile the host is in {}.", join(largest, " and "));
+}
+
+Finding Sighting::finding(std::string kind, std::string message, std::string advice) const {
+  if (affected_ > 1)
+    message += fmt::format(" {} of {} devices are affected.", affected_, report_->devices.size());
+  return {std::move(kind),    device_->source,   device_->device,    tally().total,
+          std::move(message), std::move(advice), tally().worst_time, tally().worst_slice};
+}
+
+}  // namespace accelscope

@@ -1,0 +1,17 @@
+#include <fmt/core.h>
+#include "analysis/findings/findings.h"
+#include "analysis/findings/sighting.h"
+
+namespace accelscope {
+
+std::optional<Finding> find_sync_stall(const Report& report) {
+  const auto seen = Sighting::of(report, Symptom::synchronisation);
+  if (!seen) return std::nullopt;
+  return seen->finding(
+      "sync-stall",
+      fmt::format("{} idles for {} after the host has waited for it and let its queue run dry.{}",
+                  seen->who(), seen->cost(), seen->host_activities()),
+      "Keep .item(), .cpu(), printing and synchronize() out of the step, or do them once in many steps.");
+}
+
+}  // namespace accelscope

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "analysis/breakdown.h"
+#include "analysis/launches.h"
+#include "analysis/symptom.h"
+
+namespace accelscope {
+
+// The time in which the host did things that keep it from launching, on any thread.
+struct HostStalls {
+  explicit HostStalls(const Partition& partition);
+
+  IntervalSet synchronising;
+  IntervalSet loading_data;
+  IntervalSet collecting_garbage;
+  IntervalSet allocating;
+};
+
+// A stretch in which a device ran nothing.
+struct Gap {
+  Interval time;
+  Symptom cause;  // of most of it
+  Row activity;   // the innermost host slice that covers half of it, if the host was at fault
+};
+
+constexpr const char* kUntracedCode = "(code between the recorded calls)";
+
+struct IdleActivity {
+  Symptom cause;
+  std::string name;
+  Tally time;
+};
+
+// Shares each gap out among the causes in `symptoms`. `counts` is asked about the work before and after it.
+Buffer<Gap> explain_gaps(const Partition& partition, const Launches& launches, const HostStalls& stalls,
+                         std::span<const Work> sorted_work,
+                         const std::function<bool(const Work&, const Work&)>& counts, Symptoms& symptoms);
+
+// The few that take longest.
+std::vector<IdleActivity> activities_in(const Partition& partition, std::span<const Gap> gaps);
+
+std::string activity_name(const Partition& partition, Row activity);
+
+}  // namespace accelscope

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "analysis/intervals.h"
+
+// Which of two ranks' collectives in one group are the same. Their clocks can differ, their sequence numbers
+// can be offset, and either can lack some. What holds throughout is that both finish at about the same time.
+namespace accelscope {
+
+struct Attendance {
+  Interval time;
+  int64_t sequence;    // negative if it is unknown or says nothing about a partner
+  uint32_t operation;  // equal for calls that can be the same
+};
+
+struct Pairing {
+  std::vector<std::pair<size_t, size_t>> pairs;
+  int64_t clock_offset = 0;  // what the second rank's clock is ahead by
+};
+
+// Both are sorted by end. `expected_offset` is tried first. Without `is_one_group`, the two may have nothing
+// to do with each other, and it takes more to conclude that their clocks differ.
+std::optional<Pairing> pair_up(std::span<const Attendance> first, std::span<const Attendance> second,
+                               int64_t expected_offset, bool is_one_group);
+
+}  // namespace accelscope

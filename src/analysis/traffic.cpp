@@ -1,0 +1,111 @@
+#include "analysis/traffic.h"
+
+#include <set>
+
+#include "analysis/pipeline.h"
+
+namespace accelscope {
+namespace {
+
+// A rank's matrix names its partners by their places in the group.
+class GroupRanks {
+ public:
+  explicit GroupRanks(const Report& report) {
+    for (const Matching::Call& call : report.matching.calls) {
+      const Collectives::Sort& sort = call.sort();
+      if (!sort.group_ranks.empty() && !stated_.contains(sort.group))
+        stated_.emplace(sort.group, ranks_in(sort.group_ranks));
+    }
+    for (const auto& [id, source] : report.sources) {
+      for (const Link& link : source.links) {
+        Seen& seen = seen_[link.group];
+        seen.ranks.insert(source.origin.rank);
+        seen.places = std::max({seen.places, link.from + 1, link.to + 1});
+      }
+    }
+  }
+
+  std::optional<int64_t> rank_at(const std::string& group, int64_t place) const {
+    if (const auto stated = stated_.find(group);
+        stated != stated_.end() && place < std::ssize(stated->second))
+      return stated->second[place];
+    const Seen& seen = seen_.at(group);
+    if (std::ssize(seen.ranks) != seen.places) return std::nullopt;
+    return *std::next(seen.ranks.begin(), place);
+  }
+
+ private:
+  struct Seen {
+    std::set<int64_t> ranks;
+    int64_t places = 0;
+  };
+
+  std::map<std::string, std::vector<int64_t>> stated_;
+  std::map<std::string, Seen> seen_;
+};
+
+}  // namespace
+
+std::optional<double> CollectiveClass::algorithm_bandwidth() const {
+  if (sort.bytes <= 0 || transfer_ns <= 0 || (sort.is_size_per_rank && ranks <= 0)) return std::nullopt;
+  const double bytes =
+      static_cast<double>(sort.bytes) * static_cast<double>(sort.is_size_per_rank ? ranks : 1);
+  return bytes * static_cast<double>(calls) / static_cast<double>(transfer_ns);
+}
+
+std::optional<double> CollectiveClass::bus_bandwidth() const {
+  const auto bandwidth = algorithm_bandwidth();
+  const auto factor = bus_factor(sort.operation, ranks);
+  return bandwidth && factor ? std::optional(*bandwidth * *factor) : std::nullopt;
+}
+
+std::vector<CollectiveClass> collective_classes(const Matching& matching) {
+  std::map<std::pair<uint32_t, Collectives::Sort>, CollectiveClass> by_value;
+  std::map<std::pair<uint32_t, const Collectives::Sort*>, CollectiveClass*> by_address;
+  for (const Matching::Call& call : matching.calls) {
+    CollectiveClass*& known = by_address[{call.group, &call.sort()}];
+    if (known == nullptr) {
+      known = &by_value
+                   .try_emplace({call.group, call.sort()},
+                                CollectiveClass{matching.groups[call.group].name, call.sort()})
+                   .first->second;
+    }
+    CollectiveClass& one = *known;
+    ++one.calls;
+    one.matched_calls += call.ranks > 1 ? 1 : 0;
+    one.ranks = std::max({one.ranks, one.sort.group_size, call.ranks > 1 ? call.ranks : 0});
+    one.wait_ns = saturating_add(one.wait_ns, call.wait);
+    one.transfer_ns = saturating_add(one.transfer_ns, call.transfer());
+    if (call.call->time.length() <= one.longest_ns) continue;
+    one.longest_ns = call.call->time.length();
+    one.longest_slice = global_id(call.owner->source, call.call->slice);
+  }
+  std::vector<CollectiveClass> classes;
+  classes.reserve(by_value.size());
+  for (auto& [key, one] : by_value) classes.push_back(std::move(one));
+  std::ranges::stable_sort(classes, std::greater(), &CollectiveClass::total_ns);
+  return classes;
+}
+
+std::vector<RankLink> rank_links(const Report& report) {
+  const GroupRanks groups(report);
+  std::map<std::tuple<std::string, int64_t, int64_t, std::string>, std::pair<int64_t, int64_t>> sums;
+  for (const auto& [id, source] : report.sources) {
+    for (const Link& link : source.links) {
+      const auto from = link.has_job_ranks ? link.from : groups.rank_at(link.group, link.from);
+      const auto to = link.has_job_ranks ? link.to : groups.rank_at(link.group, link.to);
+      auto& [bytes, ns] = from && to ? sums[{"", *from, *to, link.transport}]
+                                     : sums[{link.group, link.from, link.to, link.transport}];
+      bytes = saturating_add(bytes, link.bytes);
+      ns = saturating_add(ns, link.ns);
+    }
+  }
+  std::vector<RankLink> links;
+  for (const auto& [key, sum] : sums) {
+    const auto& [group, from, to, transport] = key;
+    links.push_back({from, to, transport, group, sum.first, sum.second});
+  }
+  return links;
+}
+
+}  // namespace accelscope

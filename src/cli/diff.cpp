@@ -1,0 +1,177 @@
+#include <fmt/core.h>
+#include <iostream>
+
+#include "base/decimal.h"
+#include "base/error.h"
+#include "cli/selection.h"
+#include "cli/serve.h"
+#include "cli/terminal.h"
+#include "output/comparison_page.h"
+
+namespace accelscope::cli {
+namespace {
+
+constexpr int kDiffTop = 8;
+
+struct DiffFlags {
+  InputFlags input;
+  FormatFlag format;
+  SelectionFlags selection;
+  ServerFlags server;
+  std::optional<std::string> fail_above;
+  std::optional<int> top;
+  std::string table;
+  bool view = false;
+};
+
+std::optional<double> parse_limit(const std::optional<std::string>& text) {
+  if (!text) return std::nullopt;
+  const auto percent = parse_finite(text->ends_with('%') ? text->substr(0, text->size() - 1) : *text);
+  if (!percent || *percent < 0)
+    throw Error(fmt::format("--fail-above cannot be '{}'. It takes a percentage, such as 3 or 0.5.", *text));
+  return percent;
+}
+
+// With `by_step`, the work outside steps is left out: it would not scale with their number.
+Report load_run(const fs::path& path, const DiffFlags& flags, bool by_step) {
+  const Selection selection = flags.selection.value();
+  Report report = load_report({path}, flags.input, [&](const Partition& partition) {
+    Selection own = selection;
+    if (by_step && !own.steps && !partition.steps.empty()) {
+      std::vector<int64_t> numbers;
+      for (const StepMark& step : partition.steps) numbers.push_back(step.number);
+      own.steps = NumberSet::of(numbers);
+    }
+    return summarise(partition, own);
+  });
+  try {
+    check_selection(report, selection);
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", path.string(), error.what()));
+  }
+  return report;
+}
+
+Comparison compare_runs(const std::vector<fs::path>& paths, const DiffFlags& flags) {
+  std::array reports{load_run(paths[0], flags, true), load_run(paths[1], flags, true)};
+  const auto marks_steps_everywhere = [](const Report& report) {
+    return has_device_steps(report) &&
+           std::ranges::none_of(report.devices, [&](const Summary::Device& device) {
+             return report.sources.at(device.source).steps.empty();
+           });
+  };
+  const bool by_step = std::ranges::all_of(reports, marks_steps_everywhere);
+  for (size_t run = 0; run < reports.size(); ++run) {
+    Report& report = reports.at(run);
+    if (!by_step &&
+        std::ranges::any_of(report.sources, [](const auto& entry) { return !entry.second.steps.empty(); }))
+      report = load_run(paths[run], flags, false);
+    if (!by_step) report.steps.clear();
+    if (report.devices.empty())
+      throw InputError(paths[run], "it holds no device work to compare",
+                       "Profile with device activity switched on.");
+    warn_about(report.problems);
+  }
+  return compare(reports[0], reports[1]);
+}
+
+// Each rank's two captures stand together.
+Profile load_side_by_side(const std::vector<fs::path>& paths, const LoadOptions& options) {
+  Profile both;
+  for (const int run : {0, 1}) {
+    Profile one = load_profile(std::span(paths).subspan(run, 1), options);
+    for (Profile::Member& member : one.members) {
+      Origin& origin = member.origin;
+      origin.label = (run == 0 ? "before" : "after") + (origin.label.empty() ? "" : " " + origin.label);
+      origin.run = 2 * origin.run + run;
+      both.members.push_back(std::move(member));
+    }
+    both.problems.insert(both.problems.end(), one.problems.begin(), one.problems.end());
+  }
+  std::ranges::stable_sort(both.members, {},
+                           [](const Profile::Member& member) { return member.origin.rank; });
+  for (int64_t id = 0; Profile::Member & member : both.members) member.origin.id = id++;
+  return both;
+}
+
+Exit view_both(const std::vector<fs::path>& paths, const DiffFlags& flags) {
+  constexpr int kViewerTop = 30;
+  const Page page = comparison_page(compare_runs(paths, flags), flags.top.value_or(kViewerTop));
+  return serve(fmt::format("{} against {}", title_of(paths[1]), title_of(paths[0])), flags.server,
+               [&](server::Viewer& viewer, Progress& progress) {
+                 LoadOptions options = flags.input.options(&progress);
+                 options.read.keep_args = true;
+                 viewer.show(load_side_by_side(paths, options), options.read.threads, {},
+                             {Alignment::starts, page});
+               });
+}
+
+void write_comparison(const Comparison& comparison, const DiffFlags& flags) {
+  const OutputFormat format = flags.format.value();
+  if (flags.table.empty() && format == OutputFormat::markdown) {
+    write_markdown(comparison_page(comparison, flags.top.value_or(kDiffTop)), std::cout);
+    return;
+  }
+  if (flags.table.empty() && format == OutputFormat::text) {
+    write_text(comparison_page(comparison, flags.top.value_or(kDiffTop)), describe_stdout(), std::cout);
+    return;
+  }
+  auto tables = comparison_tables(comparison);
+  if (!flags.table.empty() || format == OutputFormat::csv)
+    std::erase_if(tables, [&](const auto& entry) {
+      return entry.first != (flags.table.empty() ? "changes" : flags.table);
+    });
+  for (auto& [key, table] : tables) {
+    if (flags.top && key != "verdict" && key != "categories")
+      table.rows.resize(std::min<size_t>(table.rows.size(), *flags.top));
+  }
+  if (format == OutputFormat::json) {
+    write_json_tables(tables, std::cout);
+  } else {
+    write_table(tables.front().second, *make_row_writer(format, std::cout));
+  }
+}
+
+Exit run_diff(const DiffFlags& flags) {
+  const std::vector<fs::path> paths = flags.input.paths();
+  if (paths.size() != 2)
+    throw Error(fmt::format(
+        "diff takes two paths, BEFORE and AFTER, not {}. Give a run of several ranks as its folder.",
+        paths.size()));
+  const std::optional<double> limit = parse_limit(flags.fail_above);
+  if (flags.view && limit) throw Error("--fail-above does not go with --view. Run them one after the other.");
+  if (flags.view) return view_both(paths, flags);
+  const Comparison comparison = compare_runs(paths, flags);
+  write_comparison(comparison, flags);
+  if (!limit || comparison.percent() <= *limit) return kDone;
+  const bool has_failed = comparison.is_slower_by(*limit);
+  std::cerr << fmt::format(
+      "{:+.2f}% is above the limit of {}%{}.\n", comparison.percent(), *limit,
+      has_failed ? "" : ", but within the noise, so the check passes; profile more steps to be sure");
+  return has_failed ? kCheckFailed : kDone;
+}
+
+std::function<Exit()> declare_diff(Flags& flags) {
+  auto own = std::make_shared<DiffFlags>();
+  std::vector<std::string> tables;
+  for (const auto& [key, table] : comparison_tables({})) tables.emplace_back(key);
+  own->format.declare(flags);
+  flags.text("--fail-above", "PERCENT", own->fail_above,
+             "Exit 1 if AFTER is slower by more than this, and by more than noise");
+  flags.choice(
+      "--table", own->table, tables,
+      "One table in full: verdict, categories, phases, families,\noperators or changes (the kernels)");
+  flags.number("--top", own->top, 0, INT32_MAX,
+               "Lines of each list (default: 8 on the screen, all in tables)");
+  own->selection.declare(flags);
+  own->input.declare(flags, "BEFORE_AFTER", "Two runs, each a profile or a folder");
+  flags.toggle("--view", own->view, "Show the changes and both timelines in the browser");
+  own->server.declare(flags);
+  return [own] { return run_diff(*own); };
+}
+
+}  // namespace
+
+const Command kDiffCommand{"diff", "Explain what changed between two runs", declare_diff};
+
+}  // namespace accelscope::cli

@@ -1,0 +1,106 @@
+#include <fmt/core.h>
+#include <iostream>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/selection.h"
+#include "cli/terminal.h"
+#include "output/escape.h"
+#include "output/html.h"
+#include "output/report_page.h"
+#include "output/trace_export.h"
+#include "query/database_export.h"
+
+namespace accelscope::cli {
+namespace {
+
+constexpr int kHtmlTop = 20;
+
+struct ExportFlags {
+  InputFlags input;
+  SelectionFlags selection;
+  std::optional<std::string> output;
+  std::optional<int> top;
+};
+
+enum class ExportForm : uint8_t { trace, database, html };
+
+ExportForm form_of(const std::optional<std::string>& output) {
+  constexpr const char* kForms =
+      ".json or .json.gz for Perfetto, .sqlite for the tables or .html for a report";
+  if (!output) throw Error(fmt::format("-o FILE is missing. Its ending chooses the form: {}.", kForms));
+  if (output->ends_with(".json") || output->ends_with(".json.gz")) return ExportForm::trace;
+  if (output->ends_with(".sqlite")) return ExportForm::database;
+  if (output->ends_with(".html")) return ExportForm::html;
+  throw Error(fmt::format("cannot tell what to write to {}. Let its name end in {}.", *output, kForms));
+}
+
+// A profile is more files than the one that names it, so nothing under an input may be replaced.
+void check_spares_inputs(const fs::path& output, const std::vector<fs::path>& inputs) {
+  std::error_code error;
+  if (!fs::exists(output, error)) return;
+  if (!is_file(output))
+    throw Error(fmt::format("{} is not a plain file. Choose another name with -o.", output.string()));
+  for (fs::path above = fs::weakly_canonical(output, error); above.has_relative_path();
+       above = above.parent_path()) {
+    if (std::ranges::any_of(inputs,
+                            [&](const fs::path& input) { return fs::equivalent(input, above, error); }))
+      throw Error(fmt::format("{} lies among the inputs and would be lost. Choose another name with -o.",
+                              output.string()));
+  }
+}
+
+Exit run_export(const ExportFlags& flags) {
+  const ExportForm form = form_of(flags.output);
+  const fs::path path = flags.output.value_or("");
+  const Selection selection = flags.selection.value();
+  const std::vector<fs::path> paths = flags.input.paths();
+  check_spares_inputs(path, paths);
+  Profile profile;
+  Report report;
+  if (form == ExportForm::html) {
+    report = load_report(paths, flags.input,
+                         [&](const Partition& partition) { return summarise(partition, selection); });
+  } else {
+    Progress progress;
+    const ProgressBar bar(progress);
+    LoadOptions options = flags.input.options(&progress);
+    options.read.keep_args = true;
+    profile = load_profile(paths, options);
+    report = make_report(profile, selection, options.read.threads);
+  }
+  check_selection(report, selection);
+  warn_about(report.problems);
+
+  OutputFile out(path);
+  if (form == ExportForm::trace) {
+    export_trace(profile, selection, out);
+  } else if (form == ExportForm::database) {
+    export_database(profile, selection, report, out);
+  } else {
+    Page page = full_report_page(report, flags.top.value_or(kHtmlTop));
+    page.title += flags.selection.remark();
+    out.write(html_report(page, report));
+  }
+  out.commit();
+  std::cerr << fmt::format("Wrote {} ({}).\n", for_terminal(path.string()),
+                           format_bytes(static_cast<double>(size_on_disk(path))));
+  return kDone;
+}
+
+std::function<Exit()> declare_export(Flags& flags) {
+  auto own = std::make_shared<ExportFlags>();
+  flags.text("-o,--output", "FILE", own->output, "Ends in .json, .json.gz, .sqlite or .html");
+  flags.number("--top", own->top, 0, INT32_MAX, "Lines of each list in an HTML report (default: 20)");
+  own->selection.declare(flags);
+  own->input.declare(flags);
+  return [own] { return run_export(*own); };
+}
+
+}  // namespace
+
+const Command kExportCommand{"export", "Write a cut as Chrome JSON, SQLite or an HTML report",
+                             declare_export};
+
+}  // namespace accelscope::cli

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "analysis/report.h"
+#include "output/page.h"
+
+namespace accelscope {
+
+// Each lists at most `top` lines, and is empty if the profile lacks what it needs.
+
+Section family_section(const Report& report, size_t top);
+Section operator_section(const Report& report, size_t top);
+Section rate_section(const Report& report, size_t top);
+Section shape_section(const Report& report, size_t top);
+Section module_section(const Report& report, size_t top);
+Section annotation_section(const Report& report, size_t top);
+Section python_section(const Report& report, size_t top);
+Section pass_section(const Report& report, size_t top);
+Section pipe_section(const Report& report, size_t top);
+
+Section idle_section(const Report& report, size_t top);
+Section activity_section(const Report& report, size_t top);
+Section step_group_section(const Report& report, size_t top);
+Section outlier_section(const Report& report, size_t top);
+
+Section collective_section(const Report& report, size_t top);
+Section waiting_section(const Report& report, size_t top);
+Section link_section(const Report& report, size_t top);
+Section copy_class_section(const Report& report, size_t top);
+Section memory_section(const Report& report, size_t top);
+
+}  // namespace accelscope
