@@ -50,6 +50,7 @@ format:
 	@scripts/install-packages lint
 	git ls-files -co --exclude-standard '*.cpp' '*.h' | xargs clang-format-19 -i
 	[ ! -d ui/node_modules ] || (cd ui && npx prettier --write --log-level warn .)
+	"$$(scripts/conda-env ruff mypy)/bin/ruff" format --quiet
 
 docs: all
 	scripts/table-reference $(BUILD)/accelscope > docs/tables.md

@@ -106,6 +106,11 @@ Change change_between(const std::string& name, const Amount& before, const Amoun
   return change;
 }
 
+void sort_by_size(std::vector<Change>& changes) {
+  std::ranges::stable_sort(changes, std::greater(),
+                           [](const Change& change) { return std::abs(change.delta_ns()); });
+}
+
 std::vector<Change> changes_between(const Amounts& before, const Amounts& after) {
   std::vector<Change> changes;
   for (const auto& [name, amount] : before)
@@ -113,8 +118,7 @@ std::vector<Change> changes_between(const Amounts& before, const Amounts& after)
   for (const auto& [name, amount] : after) {
     if (!before.contains(name)) changes.push_back(change_between(name, {}, amount));
   }
-  std::ranges::stable_sort(changes, std::greater(),
-                           [](const Change& change) { return std::abs(change.delta_ns()); });
+  sort_by_size(changes);
   return changes;
 }
 
@@ -147,25 +151,26 @@ void weigh_shared_kernels(Comparison& result) {
   std::vector<double> ratios;
   double all_ns = 0;
   double shared_ns = 0;
-  double at_old_speed = 0;
-  double at_new_speed = 0;
   for (const Change& kernel : result.kernels) {
     const double both = static_cast<double>(kernel.before_ns) + static_cast<double>(kernel.after_ns);
     all_ns += both;
     if (kernel.before_calls == 0 || kernel.after_calls == 0) continue;
     ratios.push_back(kernel.after_calls / kernel.before_calls);
     shared_ns += both;
-    at_new_speed += static_cast<double>(kernel.after_ns);
-    at_old_speed += static_cast<double>(kernel.after_ns - kernel.from_time_per_call_ns);
   }
   result.shares_kernels = shared_ns >= all_ns / 4;
   if (ratios.size() < kFewestToJudge || !result.shares_kernels) return;
   std::ranges::sort(ratios);
   result.work_ratio = ratios[ratios.size() / 2];
   if (result.basis == Comparison::Basis::step || std::abs(result.work_ratio - 1) <= kSameWork) return;
-  result.basis = Comparison::Basis::call;
-  result.before_ns = std::llround(at_old_speed);
-  result.after_ns = std::llround(at_new_speed);
+  result.basis = Comparison::Basis::work;
+  const auto scaled = [&](int64_t ns) { return std::llround(static_cast<double>(ns) / result.work_ratio); };
+  result.after_ns = scaled(result.after_ns);
+  for (Change& category : result.categories) {
+    category.after_ns = scaled(category.after_ns);
+    category.from_time_per_call_ns = category.delta_ns();
+  }
+  sort_by_size(result.categories);
 }
 
 }  // namespace

@@ -24,7 +24,8 @@ struct Comparison {
   enum class Basis : uint8_t {
     step,
     capture,
-    call,  // the captures hold different amounts of work, so only time per call compares
+    work,  // the captures hold different amounts, so the second's span and categories are scaled to the
+           // first's
   };
 
   Basis basis = Basis::capture;

@@ -77,7 +77,7 @@ class GapExplainer {
       const Interval launching = host_time(launch);
       const bool is_slow_call =
           call != kNoRow && std::min(launching.end, time.end) - time.start > kLongestKernelGap;
-      if (launching.start > time.start || is_slow_call)
+      if ((launching.start > time.start || is_slow_call) && !waits_for_unrecorded_work(time))
         return blame_host(time, launches_.origin_of(after.slice), after);
     }
     Symptom cause = Symptom::unexplained;
@@ -96,6 +96,16 @@ class GapExplainer {
   Interval host_time(Row row) const {
     const Clock& clock = partition_.info.clock;
     return {clock(slices_.ts[row]), clock(slices_.ts[row] + slices_.dur[row])};
+  }
+
+  // One synchronising call outlasts the recorded work by far, so the device is busy with something else.
+  bool waits_for_unrecorded_work(Interval gap) const {
+    constexpr int64_t kLongestWakeUp = 10'000'000;
+    if (gap.length() < kLongestWakeUp) return false;
+    const auto call =
+        std::ranges::upper_bound(synchronisations_, gap.start + (gap.length() / 10), {}, &Interval::end);
+    return call != synchronisations_.end() &&
+           std::min(call->end, gap.end) - std::max(call->start, gap.start) > gap.length() / 10 * 9;
   }
 
   // Work that was queued and started only after another stream's ended, or that follows a recorded wait.

@@ -33,6 +33,7 @@ class Cut {
  public:
   Cut(const Partition& partition, const Selection& selection);
 
+  bool is_empty() const { return std::find(kept_.begin(), kept_.end(), true) == kept_.end(); }
   bool has(Row slice) const { return kept_[slice]; }
   // As users see it. Device work is cut at the window's edges.
   Interval time_of(Row slice, const Track& track) const;
@@ -40,6 +41,7 @@ class Cut {
   // The rows of a lane's samples, with the one that holds at the start.
   std::pair<Row, Row> samples_of(const Lane& lane) const;
   bool selects_step(int64_t number) const { return !wanted_steps_ || wanted_steps_->contains(number); }
+  bool has_window() const { return window_.start != INT64_MIN || window_.end != INT64_MAX; }
   bool covers(int64_t ts) const { return ts >= time_.start && ts <= time_.end; }
 
  private:

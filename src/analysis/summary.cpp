@@ -36,8 +36,8 @@ class Summariser {
   }
 
   Summary run() && {
-    if (partition_.info.is_summary) add_reported_steps();
     for (DeviceWork& device : collect_work(partition_)) add_device(device.device, std::move(device.work));
+    if (partition_.info.is_summary) add_reported_steps();
     summary_.trees.push_back(std::move(tree_).finish());
     for (size_t index = 0; index < partition_.steps.size(); ++index) {
       const Interval marked = interval_of(partition_.steps[index], partition_);
@@ -74,7 +74,10 @@ class Summariser {
     if (selection_.steps) work.erase_if([&](const Work& one) { return !is_selected(steps.step_of(one)); });
     if (work.empty()) return;
     add_work(device, work);
-    if (!is_measured) return;
+    if (!is_measured) {
+      add_work_symptoms(partition_, device, work, reported_symptoms_[device]);
+      return;
+    }
 
     // Windows never share an instant, so the steps' own figures add up. Launched work can interleave.
     if (!selection_.steps) {
@@ -128,7 +131,8 @@ class Summariser {
       if (index) add_step(step.device, *index, {time, step.bubble, Interval{0, time.span}});
     }
     for (const auto& [device, total] : totals) {
-      summary_.devices.push_back({0, device, summary_.sources[0].time.start, total});
+      summary_.devices.push_back(
+          {0, device, summary_.sources[0].time.start, total, 0, 0, reported_symptoms_[device]});
       summary_.devices.back().symptoms[Symptom::unexplained].total = total.idle;
     }
   }
@@ -186,6 +190,7 @@ class Summariser {
   const Partition& partition_;
   const Selection& selection_;
   Interval window_;
+  std::map<int32_t, Symptoms> reported_symptoms_;
   std::optional<Interval> selected_time_;
   std::vector<bool> step_has_work_;
   ByName<DurationsBuilder> durations_;

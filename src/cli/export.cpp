@@ -71,6 +71,12 @@ Exit run_export(const ExportFlags& flags) {
     report = make_report(profile, selection, options.read.threads);
   }
   check_selection(report, selection);
+  const auto holds_a_slice = [&](const Profile::Member& member) {
+    return !Cut(member.partition, selection).is_empty();
+  };
+  if (form == ExportForm::trace && !selection.is_everything() &&
+      std::ranges::none_of(profile.members, holds_a_slice))
+    throw Error("no slice lies in that cut, so nothing was written. Widen --from, --to or --step.");
   warn_about(report.problems);
 
   OutputFile out(path);

@@ -76,7 +76,7 @@ Table change_table(std::span<const Change> changes) {
 }
 
 Table verdict_table(const Comparison& result) {
-  constexpr std::array kBasisNames{"step", "capture", "call"};
+  constexpr std::array kBasisNames{"step", "capture", "work"};
   return {{"verdict",
            "",
            {{"basis", Type::text},
@@ -103,10 +103,10 @@ std::string verdict_of(const Comparison& comparison) {
   const std::string times =
       fmt::format("{} before, {} after ({:+.1f}%)", format_duration(comparison.before_ns),
                   format_duration(comparison.after_ns), comparison.percent());
-  if (comparison.basis == Basis::call) {
+  if (comparison.basis == Basis::work) {
     return fmt::format(
-        "{}: the same calls take {}. The second capture holds {:.2f} times the work of the first, and they "
-        "do not both mark steps, so only time per call compares.",
+        "{}: the same work takes {}. Judged by its kernels' calls, the second capture holds {:.2f} times the "
+        "work of the first; --step-name makes that exact.",
         word, times, comparison.work_ratio);
   }
   if (comparison.basis == Basis::capture)
@@ -122,10 +122,10 @@ std::string verdict_of(const Comparison& comparison) {
 }
 
 Page comparison_page(const Comparison& comparison, size_t top) {
-  const std::string unit = comparison.basis == Basis::step ? "per step and device" : "per device";
+  constexpr std::array kUnits{"per step and device", "per device", "per device, scaled to the same work"};
   Page page{.title = verdict_of(comparison), .heading = "accelscope diff"};
-  page.add(change_section({.title = "Categories", .remark = unit}, comparison.categories,
-                          comparison.categories.size(), Calls::hidden));
+  page.add(change_section({.title = "Categories", .remark = kUnits.at(static_cast<size_t>(comparison.basis))},
+                          comparison.categories, comparison.categories.size(), Calls::hidden));
   page.add(change_section({.title = "Steps by phase"}, comparison.phases, top, Calls::hidden));
   const bool has_operators = std::ranges::any_of(comparison.operators, [](const Change& row) {
     return row.name != kNoOperator && row.before_calls > 0 && row.after_calls > 0;

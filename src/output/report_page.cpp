@@ -246,7 +246,7 @@ Page report_page(const Report& report, size_t top) {
   const Section phases = step_group_section(report, kFew);
   page.add(phases.is_empty() ? step_section(report) : phases);
   page.add(outlier_section(report, 1));
-  page.add(purpose_section(report, std::min(top, kFew)));
+  if (report.kernels.size() > kFew) page.add(purpose_section(report, std::min(top, kFew)));
   page.add(work_section("Kernels", with_collectives_joined(report.kernels), top));
   // Copies get their lines only where they hold the device up.
   const auto copies_matter = [](const Summary::Device& device) {
@@ -256,6 +256,15 @@ Page report_page(const Report& report, size_t top) {
     page.add(work_section("Copies", report.copies, kMostCopies));
   page.add(lane_section(report));
   page.add(problem_section(report));
+  if (!report.missing.empty()) {
+    std::vector<std::string> lacks;
+    lacks.reserve(report.missing.size());
+    for (const auto& [analysis, remedy] : report.missing)
+      lacks.push_back(fmt::format("{} ({})", analysis, remedy));
+    page.add({.title = "Not in this profile",
+              .remark = "and what would supply it",
+              .items = {{.text = join(lacks, "; ")}}});
+  }
   page.footer = "--all shows every analysis: idle causes, collectives, shapes, memory and more.";
   return page;
 }

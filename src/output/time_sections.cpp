@@ -32,8 +32,9 @@ Section gap_section(Section section, const Report& report, std::vector<PooledGap
   keep_top(rows, top, &PooledGaps::total, section);
   section.headings.insert(section.headings.end(), {"gaps", "longest", "total", "of idle"});
   for (const PooledGaps& row : rows) {
-    Section::Line line{.cells = {std::string(row.cause), format_count(row.count), format_duration(row.worst),
-                                 format_duration(row.total), format_percent(row.total, idle)},
+    Section::Line line{.cells = {std::string(row.cause), row.count > 0 ? format_count(row.count) : "-",
+                                 row.count > 0 ? format_duration(row.worst) : "-", format_duration(row.total),
+                                 format_percent(row.total, idle)},
                        .share = share_of(row.total, idle),
                        .slice_id = row.worst_slice};
     if (section.text_columns > 1) line.cells.emplace(line.cells.begin(), row.name);

@@ -152,7 +152,7 @@ class SourceExport {
     if (!partition_.info.is_summary) return;
     JsonRows steps;
     for (const ReportedStep& step : partition_.info.reported_steps) {
-      if (step.number && !cut_.selects_step(*step.number)) continue;
+      if (cut_.has_window() || (step.number && !cut_.selects_step(*step.number))) continue;
       steps.add({value_or_null(step.number), int64_t{step.device}, step.compute, step.communication,
                  step.exposed_communication, step.free, step.bubble});
     }

@@ -181,14 +181,6 @@ TEST_F(Analysis, ALanesMeanIsWeightedByTime) {
   EXPECT_EQ(lane(20'000, 30'000), std::tuple(0, 10, 10, 10));
 }
 
-TEST_F(Analysis, FindsExposedCommunicationAndPointsAtTheLateRank) {
-  write_trace("rank0.json", {kernel("gemm", 0, 50), kernel("nccl", 50, 50)});
-  write_trace("rank1.json", {kernel("gemm", 0, 95), kernel("nccl", 95, 5)});
-  EXPECT_THAT(
-      query("SELECT kind, rank, cost_ns, advice LIKE '%rank 1 is exposed for only 5.0%' FROM finding"),
-      ElementsAre("exposed-communication|0|50000|1"));
-}
-
 TEST_F(Analysis, AShorterCaptureIsNotALateRank) {
   write_trace("rank0.json", {kernel("gemm", 0, 50), kernel("nccl", 50, 50)});
   write_trace("rank1.json", {kernel("gemm", 0, 5), kernel("nccl", 5, 5)});

@@ -38,8 +38,9 @@ TEST_F(Cli, ReportsTheFaultsPlantedInTheExample) {
   }
   EXPECT_EQ(report["devices"][2]["exposed_communication_ns"], 6 * 4'000'000);
   EXPECT_EQ(report["steps"].size(), 4 * 6);
-  EXPECT_EQ(report["findings"][0]["kind"], "exposed-communication");
-  EXPECT_THAT(report["findings"][0]["advice"].get<std::string>(), HasSubstr("rank 2"));
+  EXPECT_EQ(report["findings"][0]["kind"], "straggler");
+  EXPECT_EQ(report["findings"][0]["rank"], 2);
+  EXPECT_EQ(report["findings"][2]["kind"], "pageable-copy");
   EXPECT_EQ(report["copies"][0]["name"], "Memcpy HtoD (Pageable -> Device)");
   EXPECT_EQ(report["problems"][0]["file"], "job/rank3.pt.trace.json");
 }
@@ -60,7 +61,7 @@ TEST_F(Cli, ALargeJobStillFitsOneScreenAndShowsItsOutlier) {
   const std::string screen = shell("COLUMNS=80 $A report large").out;
   EXPECT_THAT(screen, ContainsRegex("rank 41 +(█)+(▓)+ +1.00 ms +90.0% +10.0%"));
   EXPECT_THAT(screen, ContainsRegex("highest +1.00 ms +900 us +500 us"));
-  EXPECT_LT(split(screen, '\n').size(), 30);
+  EXPECT_LT(split(screen, '\n').size(), 36);
   for (const std::string_view line : split(screen, '\n')) EXPECT_LE(display_width(line), 80) << line;
 }
 

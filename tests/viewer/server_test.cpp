@@ -128,7 +128,8 @@ TEST_F(Served, RequestsHaveALimitedSize) {
 TEST_F(Served, TellsOfProgressAndFailureBeforeThereIsAProfile) {
   progress_.expect(100);
   progress_.advance(40);
-  EXPECT_THAT(get("api/status"), HasSubstr(R"("done":40,"failure":"","isReady":false)"));
+  EXPECT_THAT(get("api/status"),
+              HasSubstr(R"("done":40,"failure":"","hasComparison":false,"isReady":false)"));
   EXPECT_THAT(get("api/layout"), StartsWith("503"));
   viewer_.fail("a.json: is empty");
   EXPECT_THAT(get("api/status"), HasSubstr("a.json: is empty"));
@@ -141,8 +142,9 @@ TEST_F(Served, NumbersThatNameNothingAreRefused) {
         "longest?source=0&device=5&part=0", "longest?source=0&device=0&part=4", "range?start=5&end=5",
         "search?time=0&from=9", "names?sort=zz&limit=1", "viewport?start=0&step=0&buckets=1",
         "viewport?start=0&step=1&buckets=99999", "viewport?start=0&step=9007199254740992&buckets=9999",
-        "viewport?start=0&step=1&buckets=1&tracks=s0.2", "viewport?start=0&step=1&buckets=1&tracks=c0.0",
-        "viewport?start=0&step=1&buckets=1&tracks=x0.0", "viewport?start=0&step=1&buckets=1&tracks=s"}) {
+        "viewport?start=0&step=1&buckets=1&tracks=s0.2", "viewport?start=0&step=1&buckets=1&tracks=c0.9",
+        "flame?root=99", "viewport?start=0&step=1&buckets=1&tracks=x0.0",
+        "viewport?start=0&step=1&buckets=1&tracks=s"}) {
     EXPECT_THAT(get(std::string("api/") + route), StartsWith("400")) << route;
   }
   EXPECT_THAT(get("api/viewport?start=0&step=99&buckets=999&tracks=s0.1,d0.0,a0.0"),

@@ -20,8 +20,12 @@ export const launchOptions = {
   args: ["--disable-background-networking", "--disable-component-update", "--disable-quic"],
 };
 
-export async function startViewer(program, input, ...flags) {
-  const child = spawn(program, ["view", input, "--port", "0", "--no-open", ...flags]);
+export function startViewer(program, input, ...flags) {
+  return startServing(program, "view", input, ...flags);
+}
+
+export async function startServing(program, ...command) {
+  const child = spawn(program, [...command, "--port", "0", "--no-open"]);
   let errors = "";
   child.stderr.on("data", (text) => (errors += text));
   const exited = once(child, "close");

@@ -93,7 +93,7 @@ test("a drag gives statistics clipped to the range, counters included", async ({
   ]);
   await viewer.drawer.getByRole("tab", { name: "1 device" }).click();
   await expect(viewer.drawer.locator("td").nth(3)).toContainText("150 µs");
-  await viewer.drawer.getByRole("tab", { name: "113 counters" }).click();
+  await viewer.drawer.getByRole("tab", { name: "115 counters" }).click();
   await expect(viewer.drawer.getByRole("row", { name: "watts" }).getByRole("cell")).toHaveText([
     /watts/,
     /^1[34],/,
@@ -115,9 +115,9 @@ test("an area takes the rows that were dragged over, and keeps them when they fo
 }) => {
   await viewer.open(JOB, `${WHOLE}&pin=s0.2&y=150&fold=g0.0c`);
   await viewer.drag(await viewer.point("stream 20", 200_000), await viewer.point("core 0", 900_000));
-  await expect(viewer.drawer.getByRole("tab")).toHaveText(["1 slice", "1 counter"]);
+  await expect(viewer.drawer.getByRole("tab")).toHaveText(["1 slice", "3 counters"]);
   await page.getByRole("button", { name: "Fold ranks" }).click();
-  await expect(viewer.drawer.getByRole("tab")).toHaveText(["1 slice", "1 counter"]);
+  await expect(viewer.drawer.getByRole("tab")).toHaveText(["1 slice", "3 counters"]);
 });
 
 test("a jump lands on its rank though those above it load late", async ({ viewer, page }) => {

@@ -1,10 +1,10 @@
 // The fixture: the real program on a made-up profile, and a page that is watched for errors and for
 // requests to anywhere else.
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { test as base, expect } from "@playwright/test";
-import { startViewer } from "./programs.js";
+import { startServing, startViewer } from "./programs.js";
 
 export const COLOURS = {
   compute: "#4478b8",
@@ -23,10 +23,27 @@ class Viewer {
   }
 
   async open(files, view = "") {
-    for (const [name, text] of Object.entries(files)) await writeFile(join(this.folder, name), text);
+    await this.write(files);
     this.server = await startViewer(process.env.ACCELSCOPE, this.folder, "--no-cache");
     await this.page.goto(`${this.server.url}#${view}`);
     if (view.includes("page=timeline")) await this.settle();
+  }
+
+  async compare(before, after) {
+    const paths = await this.write({ "a.json": before, "b.json": after });
+    this.server = await startServing(process.env.ACCELSCOPE, "diff", ...paths, "--view", "--no-cache");
+    await this.page.goto(this.server.url);
+  }
+
+  write(files) {
+    return Promise.all(
+      Object.entries(files).map(async ([name, text]) => {
+        const path = join(this.folder, name);
+        await mkdir(dirname(path), { recursive: true });
+        await writeFile(path, text);
+        return path;
+      }),
+    );
   }
 
   goTo(title) {

@@ -27,7 +27,7 @@ std::string Sighting::host_activities() const {
   for (const auto& [cause, name, time] : device_->activities) {
     if (cause != symptom_ || largest.size() == 2 || time.total < tally().total / 10) continue;
     largest.push_back(fmt::format("{} ({})", name == kUntracedCode ? "code between the recorded calls" : name,
-                                  format_duration(time.total)));
+                                  format_duration(std::min(time.total, tally().total))));
   }
   return largest.empty() ? "" : fmt::format(" Meanwhile the host is in {}.", join(largest, " and "));
 }

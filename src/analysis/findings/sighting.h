@@ -6,7 +6,7 @@ namespace accelscope {
 
 // A loss is worth a finding from this part of a device's span, and from this long.
 constexpr int64_t kSmallestLossPercent = 5;
-constexpr int64_t kSmallestLossNs = 1'000'000;
+constexpr int64_t kSmallestLossNs = 100'000;
 
 inline bool is_worth_a_finding(int64_t ns, int64_t span, int64_t percent = kSmallestLossPercent) {
   return ns >= kSmallestLossNs && ns >= span / 100 * percent;

@@ -35,7 +35,7 @@ std::vector<PipelineStage> measure_stages(const Report& report) {
 
 }  // namespace
 
-// A pipeline runs at the pace of its slowest stage, so the cost is that stage's excess over an even split.
+// A pipeline runs at the pace of its slowest stage, so the cost is what the lightest one waits.
 std::optional<Finding> find_unequal_stages(const Report& report) {
   const std::vector<PipelineStage> stages = measure_stages(report);
   if (stages.size() < 2) return std::nullopt;
@@ -47,11 +47,12 @@ std::optional<Finding> find_unequal_stages(const Report& report) {
   return Finding{"unequal-stages",
                  device.source,
                  device.device,
-                 heaviest.compute - even,
+                 heaviest.compute - lightest.compute,
                  fmt::format("the pipeline's stages are unequal: stage {} ({}) computes for {}, and stage {} "
-                             "({}) for {} and then waits for it.",
+                             "({}) for {} and then waits for it. An even split would save {}.",
                              heaviest.number, heaviest.ranks, format_duration(heaviest.compute),
-                             lightest.number, lightest.ranks, format_duration(lightest.compute)),
+                             lightest.number, lightest.ranks, format_duration(lightest.compute),
+                             format_duration(heaviest.compute - even)),
                  fmt::format("Move layers from stage {} to stage {}; the first also holds the embedding, and "
                              "the last the output layer and the loss.",
                              heaviest.number, lightest.number),

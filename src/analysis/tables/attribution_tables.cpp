@@ -6,7 +6,8 @@ namespace accelscope::tables {
 namespace {
 
 Columns share_columns() {
-  return {{"calls", Type::integer, "Calls that launched device work."},
+  return {{"calls", Type::integer,
+           "Calls that launched device work; in `operator`, without the help of an inner one."},
           {"kernels", Type::integer, "Kernels, collectives and copies that `self_ns` counts."},
           {"self_ns", Type::integer, "Device time for which it is the innermost entry of this table."},
           {"total_ns", Type::integer, "Device time of all the work below it."},

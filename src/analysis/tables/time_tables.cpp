@@ -36,7 +36,11 @@ Columns gap_columns() {
 }
 
 Values gap_values(int64_t source, const Tally& gaps) {
-  return {gaps.count, gaps.total, gaps.worst, gaps.worst_time.start, slice_or_null(source, gaps.worst_slice),
+  return {gaps.count,
+          gaps.total,
+          gaps.count > 0 ? gaps.worst : Value(),
+          gaps.count > 0 ? gaps.worst_time.start : Value(),
+          slice_or_null(source, gaps.worst_slice),
           source};
 }
 

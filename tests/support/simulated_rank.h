@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "support/workspace.h"
+
+namespace accelscope {
+
+// Writes the trace of a host that launches work and a device that runs it in order. Times are microseconds.
+class SimulatedRank {
+ public:
+  explicit SimulatedRank(int64_t clock = 0) : host_(clock), device_(clock) {}
+
+  // An operator that takes the host 10 us and launches one kernel.
+  void run(std::string_view op, std::string_view kernel_name, int64_t dur, std::string_view op_args = "");
+  void copy(std::string_view name, int64_t dur, int64_t bytes);
+  // Launched like a kernel, it ends at `end`.
+  void collective(int64_t end, std::string_view args = "");
+  void replay_graph(const std::vector<std::pair<std::string, int64_t>>& kernels);
+  void spend(std::string_view category, std::string_view name, int64_t dur);
+  void synchronise();
+
+  // A host slice around whatever `body` does.
+  void within(std::string_view category, std::string_view name, const std::function<void()>& body);
+
+  // When the next piece of work would start.
+  int64_t next_start() const { return std::max(device_ + 1, host_ + 5); }
+
+  std::vector<std::string> events;
+
+ private:
+  void call(std::string_view op, std::string_view op_args, std::string_view function);
+  void enqueue(std::string_view category, std::string_view name, int64_t dur, std::string_view args);
+
+  int64_t host_;
+  int64_t device_;
+  int correlation_ = 0;
+};
+
+}  // namespace accelscope

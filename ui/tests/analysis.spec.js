@@ -1,0 +1,82 @@
+import { host, JOB, kernel, trace } from "./profiles.js";
+import { expect, test } from "./viewer.js";
+
+/** A model's one step, in which a matrix multiply takes `gemm` microseconds. */
+const run = (gemm) =>
+  trace(0, [
+    host("user_annotation", "ProfilerStep#1", 0, 100),
+    host("python_function", "nn.Module: <b>Block_0", 1, 50),
+    host("cpu_op", "aten::mm", 2, 10),
+    host("cuda_runtime", "cudaLaunchKernel", 3, 1, { correlation: 1 }),
+    host("cpu_op", "aten::relu", 20, 10),
+    host("cuda_runtime", "cudaLaunchKernel", 21, 1, { correlation: 2 }),
+    kernel("gemm", 10, gemm, 7, 1),
+    kernel("relu", 10 + gemm, 100, 7, 2),
+  ]);
+
+test("an operator's line leads to its kernel, and its table opens in SQL", async ({ viewer, page }) => {
+  await viewer.open({ "t.json": run(300) });
+  await page.getByRole("button", { name: "Analysis" }).click();
+  const operators = page.getByRole("region", { name: "Operators" });
+  await expect(operators.getByRole("row").nth(1)).toContainText("75.0%");
+  await expect(page.getByRole("region", { name: "Modules" })).toContainText("<b>Block");
+  await operators.getByRole("button", { name: "aten::mm" }).click();
+  await expect(viewer.drawer).toContainText("gemm");
+  await page.goBack();
+  await operators.getByRole("button", { name: "Open in SQL" }).click();
+  await expect(page.getByRole("cell", { name: "aten::relu" })).toBeVisible();
+});
+
+test("the flame graph is to scale, and zooms", async ({ viewer, page }) => {
+  await viewer.open({ "t.json": run(300) });
+  await page.getByRole("button", { name: "Analysis" }).click();
+  await page.getByRole("tab", { name: "Flame graph" }).click();
+  const box = (name) => page.locator(".flame").getByRole("button", { name, exact: true });
+  const width = async (name) => (await box(name).boundingBox()).width;
+  const whole = await width("All device work");
+  expect((await width("relu")) / whole).toBeCloseTo(0.25);
+  await box("aten::relu").click();
+  await expect(box("gemm")).toBeHidden();
+  expect(await width("relu")).toBeCloseTo(whole);
+});
+
+test("the matrix shows each link's rate", async ({ viewer, page }) => {
+  const files = [0, 1].flatMap((rank) => {
+    const folder = `rank${rank}_ascend_pt/ASCEND_PROFILER_OUTPUT`;
+    const step = (entries) => JSON.stringify({ step1: { collective: entries } });
+    const times = { "Start Timestamp(us)": 1736412474757000 + rank, "Elapse Time(ms)": 2 };
+    const link = { "Transport Type": "HCCS", "Transit Size(MB)": 20 - 15 * rank, "Transit Time(ms)": 1 };
+    return [
+      [
+        `${folder}/communication.json`,
+        step({ "hcom_allReduce__271_0_1@1": { "Communication Time Info": times } }),
+      ],
+      [
+        `${folder}/communication_matrix.json`,
+        step({ "allreduce-total@1": { [`${rank}-${1 - rank}`]: link } }),
+      ],
+    ];
+  });
+  await viewer.open(Object.fromEntries(files));
+  await page.getByRole("button", { name: "Analysis" }).click();
+  await page.getByRole("tab", { name: "Collectives" }).click();
+  await expect(page.getByTitle("rank 0 to 1 over HCCS")).toHaveText("20.0");
+  await expect(page.getByTitle("rank 1 to 0 over HCCS")).toHaveText("5.0");
+});
+
+test("one run has no page of changes", async ({ viewer, page }) => {
+  await viewer.open(JOB);
+  await expect(page.getByRole("button", { name: "Analysis" })).toBeVisible();
+  await expect(page.getByRole("button", { name: "Changes" })).toBeHidden();
+});
+
+test("two runs open on what changed, and share a timeline", async ({ viewer, page }) => {
+  await viewer.compare(run(300), run(500));
+  await expect(page.locator(".verdict")).toContainText("Slower");
+  await expect(page.getByRole("region", { name: "Kernels" }).getByRole("row").nth(1)).toContainText(
+    "+200 us",
+  );
+  await page.getByRole("button", { name: "Timeline" }).click();
+  await expect(page.getByText(/Rank 0.*before/).first()).toBeVisible();
+  await expect(page.getByText(/Rank 0.*after/).first()).toBeVisible();
+});
