@@ -55,12 +55,39 @@ function(compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
+# What runs inside a user's process. It brings no shared library of anyone else's along.
+file(GLOB INJECT_SOURCES CONFIGURE_DEPENDS src/numeric/*.cpp src/inject/*.cpp src/inject/config/*.cpp)
+add_library(accelscope_inject STATIC ${INJECT_SOURCES})
+compile_by_folder(accelscope_inject)
+set_source_files_properties(src/numeric/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_library(accelscope_dump SHARED src/inject/api/dump_api.cpp)
+foreach(target accelscope_inject accelscope_dump)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+  target_compile_definitions(${target} PRIVATE FMT_HEADER_ONLY)
+  target_include_directories(${target} PRIVATE src PUBLIC include)
+endforeach()
+set_target_properties(accelscope_dump PROPERTIES SOVERSION 1)
+target_link_libraries(accelscope_dump PRIVATE accelscope_inject Threads::Threads)
+target_link_options(accelscope_dump PRIVATE $<$<NOT:$<BOOL:${ACCELSCOPE_SANITIZE}>>:LINKER:--no-undefined>
+                    LINKER:--version-script=${CMAKE_SOURCE_DIR}/src/inject/api/exports.map)
+
+# PYTHONPATH=build/python gives the package with its library.
+file(GLOB_RECURSE PYTHON_SOURCES CONFIGURE_DEPENDS python/*.py)
+add_custom_command(
+  OUTPUT python/accelscope/libaccelscope_dump.so
+  COMMAND ${CMAKE_COMMAND} -E rm -rf python
+  COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_SOURCE_DIR}/python python
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:accelscope_dump> python/accelscope/libaccelscope_dump.so
+  DEPENDS accelscope_dump ${PYTHON_SOURCES})
+add_custom_target(python-package ALL DEPENDS python/accelscope/libaccelscope_dump.so)
+
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli|server)/[^/]*$")
+list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli|cli/dump|server|numeric|inject|inject/config|inject/api)/[^/]*$")
 add_library(accelscope_core STATIC ${CORE_SOURCES})
 compile_by_folder(accelscope_core)
 target_include_directories(accelscope_core PUBLIC src)
-target_link_libraries(accelscope_core PUBLIC fmt::fmt PkgConfig::CORE_LIBS Threads::Threads simdjson::simdjson)
+target_link_libraries(accelscope_core PUBLIC accelscope_inject fmt::fmt PkgConfig::CORE_LIBS Threads::Threads
+                                             simdjson::simdjson ${CMAKE_DL_LIBS})
 
 add_subdirectory(ui)
 
@@ -70,12 +97,13 @@ compile_by_folder(accelscope_server)
 target_link_libraries(accelscope_server PUBLIC accelscope_core
                       PRIVATE accelscope_assets PkgConfig::HTTPLIB nlohmann_json::nlohmann_json)
 
-file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.cpp)
+file(GLOB_RECURSE CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(accelscope ${CLI_SOURCES})
 compile_by_folder(accelscope)
 target_compile_definitions(accelscope PRIVATE ACCELSCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(accelscope PRIVATE accelscope_server spdlog::spdlog CLI11::CLI11 PkgConfig::EDITLINE)
-install(TARGETS accelscope)
+install(TARGETS accelscope accelscope_dump)
+install(DIRECTORY include/ TYPE INCLUDE)
 
 add_executable(make-example examples/make_example.cpp)
 target_link_libraries(make-example PRIVATE fmt::fmt)

@@ -13,7 +13,7 @@ build = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DACCELSCOPE_WERROR=$(WE
 
 all:
 	@scripts/install-packages build
-	@$(call build,$(BUILD),,accelscope make-example)
+	@$(call build,$(BUILD),,accelscope make-example python-package)
 
 demo: all
 	@$(BUILD)/make-example $(BUILD)/example
@@ -25,6 +25,7 @@ test:
 	@scripts/install-packages build test
 	@$(call build,$(BUILD),-DACCELSCOPE_TESTS=ON,all)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+	scripts/test-with-runtimes $(BUILD)
 	cd ui && ACCELSCOPE=$(abspath $(BUILD))/accelscope npx playwright test
 
 # TSan cannot place its shadow memory on kernels that randomise addresses widely, hence setarch.
@@ -48,9 +49,9 @@ lint:
 
 format:
 	@scripts/install-packages lint
-	git ls-files -co --exclude-standard '*.cpp' '*.h' | xargs clang-format-19 -i
+	git ls-files -co --exclude-standard '*.cpp' '*.h' '*.hpp' | xargs clang-format-19 -i
 	[ ! -d ui/node_modules ] || (cd ui && npx prettier --write --log-level warn .)
-	"$$(scripts/conda-env ruff mypy)/bin/ruff" format --quiet
+	"$$(scripts/conda-env ruff)/bin/ruff" format --quiet
 
 docs: all
 	scripts/table-reference $(BUILD)/accelscope > docs/tables.md

@@ -282,9 +282,8 @@ def judge(title: str, figures: Iterator[Figure], tally: Counter[str]) -> None:
             continue
         is_explained = one.by_their_rule is not None and abs(one.by_their_rule - one.theirs) <= one.tolerance
         tally["differ for a known reason" if is_explained else "unexplained"] += 1
-        print(
-            f"{title}: {one.name[:70]}: {one.ours:.0f} here, {one.theirs:.0f} there: {one.reason if is_explained else 'UNEXPLAINED'}"
-        )
+        reason = one.reason if is_explained else "UNEXPLAINED"
+        print(f"{title}: {one.name[:70]}: {one.ours:.0f} here, {one.theirs:.0f} there: {reason}")
 
 
 def main() -> int:

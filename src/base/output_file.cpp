@@ -16,8 +16,9 @@ struct OutputFile::Deflater {
   std::array<uint8_t, size_t{1} << 18> out;
 };
 
-OutputFile::OutputFile(fs::path path)
-    : path_(std::move(path)),
+OutputFile::OutputFile(fs::path path, Sync sync)
+    : sync_(sync),
+      path_(std::move(path)),
       unfinished_(path_.parent_path() / fmt::format(".accelscope-{}.part", getpid())),
       file_(open(unfinished_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
   if (!file_) fail(last_system_error());
@@ -76,7 +77,8 @@ void OutputFile::flush(bool is_last) {
 
 void OutputFile::commit() {
   flush(true);
-  if (fsync(file_.get()) != 0 || rename(unfinished_.c_str(), path_.c_str()) != 0) fail(last_system_error());
+  if ((sync_ == Sync::yes && fsync(file_.get()) != 0) || rename(unfinished_.c_str(), path_.c_str()) != 0)
+    fail(last_system_error());
 }
 
 }  // namespace accelscope

@@ -11,8 +11,11 @@ namespace accelscope {
 // All of it throws Error.
 class OutputFile {
  public:
+  // Waiting for the disk matters where an earlier file is replaced.
+  enum class Sync : uint8_t { yes, no };
+
   // A name that ends in .gz is compressed.
-  explicit OutputFile(fs::path path);
+  explicit OutputFile(fs::path path, Sync sync = Sync::yes);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
@@ -29,6 +32,7 @@ class OutputFile {
   void flush(bool is_last);
   void write_bytes(std::string_view bytes);
 
+  Sync sync_;
   fs::path path_;
   fs::path unfinished_;
   FileDescriptor file_;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,8 @@ class Flags {
               const char* help);
   void repeated(const char* names, const char* placeholder, std::vector<std::string>& values,
                 const char* help);
+  // The flag can be followed by several values.
+  void list(const char* names, const char* placeholder, std::vector<std::string>& values, const char* help);
   void positionals(const char* name, std::vector<std::string>& values, const char* help);
 
  private:
@@ -37,10 +40,12 @@ struct Command {
 
   // Declares the flags, and returns what to run once they are parsed. That throws Error for exit 2.
   std::function<Exit()> (*declare)(Flags&);
+  std::span<const Command* const> subcommands;  // of one that has no `declare`
 };
 
 extern const Command kCacheCommand;
 extern const Command kDiffCommand;
+extern const Command kDumpCommand;
 extern const Command kExportCommand;
 extern const Command kReportCommand;
 extern const Command kSqlCommand;

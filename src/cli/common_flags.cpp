@@ -1,9 +1,12 @@
 #include "cli/common_flags.h"
 
+#include <iostream>
+
 #include <fmt/core.h>
 
 #include "base/log.h"
 #include "base/parallel.h"
+#include "cli/terminal.h"
 #include "output/report_page.h"
 #include "query/derive.h"
 
@@ -57,6 +60,14 @@ std::optional<NumberSet> parse_numbers(const char* flag, const std::optional<std
   if (!text) return std::nullopt;
   if (auto numbers = NumberSet::parse(*text)) return numbers;
   throw Error(fmt::format("{} cannot be '{}'. It takes numbers and ranges, such as 0,4-7.", flag, *text));
+}
+
+void write_page(const Page& page, OutputFormat format) {
+  if (format == OutputFormat::markdown) {
+    write_markdown(page, std::cout);
+  } else {
+    write_text(page, describe_stdout(), std::cout);
+  }
 }
 
 void warn_about(std::span<const Problem> problems) {

@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "load/load.h"
+#include "output/page.h"
 #include "output/rows.h"
 
 namespace accelscope::cli {
@@ -39,6 +40,9 @@ class FormatFlag {
 
 // Throws Error, naming the flag.
 std::optional<NumberSet> parse_numbers(const char* flag, const std::optional<std::string>& text);
+
+// To stdout, as text or Markdown.
+void write_page(const Page& page, OutputFormat format);
 
 // For output that has no place for them.
 void warn_about(std::span<const Problem> problems);

@@ -35,6 +35,11 @@ void Flags::repeated(const char* names, const char* placeholder, std::vector<std
   app_.add_option(names, values, help)->type_name(placeholder)->allow_extra_args(false);
 }
 
+void Flags::list(const char* names, const char* placeholder, std::vector<std::string>& values,
+                 const char* help) {
+  app_.add_option(names, values, help)->type_name(placeholder);
+}
+
 void Flags::positionals(const char* name, std::vector<std::string>& values, const char* help) {
   app_.add_option(name, values, help)->type_name("");
 }
@@ -42,8 +47,10 @@ void Flags::positionals(const char* name, std::vector<std::string>& values, cons
 namespace {
 
 Exit run(int argc, char** argv) {
-  CLI::App app("accelscope shows where the time went in jobs on Ascend, NVIDIA and AMD accelerators.",
-               "accelscope");
+  CLI::App app(
+      "accelscope shows where the time went, and where the numbers went wrong, in jobs on Ascend, NVIDIA and "
+      "AMD accelerators.",
+      "accelscope");
   app.set_version_flag("--version", "accelscope " ACCELSCOPE_VERSION);
   app.get_formatter()->column_width(28);
   app.require_subcommand(0, 1);
@@ -56,22 +63,26 @@ Exit run(int argc, char** argv) {
   add_verbosity(app);
 
   std::vector<std::pair<CLI::App*, std::function<Exit()>>> commands;
-  for (const Command* command :
-       {&kReportCommand, &kViewCommand, &kDiffCommand, &kSqlCommand, &kExportCommand, &kCacheCommand}) {
-    CLI::App* subcommand = app.add_subcommand(command->name, command->summary);
-    Flags flags(*subcommand);
-    commands.emplace_back(subcommand, command->declare(flags));
-    add_verbosity(*subcommand);
-  }
+  const std::function<void(CLI::App&, const Command*)> add = [&](CLI::App& parent, const Command* command) {
+    CLI::App* own = parent.add_subcommand(command->name, command->summary);
+    Flags flags(*own);
+    if (command->declare != nullptr) commands.emplace_back(own, command->declare(flags));
+    for (const Command* subcommand : command->subcommands) add(*own, subcommand);
+    add_verbosity(*own);
+  };
+  for (const Command* command : {&kReportCommand, &kViewCommand, &kDiffCommand, &kSqlCommand, &kExportCommand,
+                                 &kDumpCommand, &kCacheCommand})
+    add(app, command);
 
   start_logging(0, nullptr);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return static_cast<Exit>(app.exit(error));
-    const std::vector<CLI::App*> chosen = app.get_subcommands();
-    log::error("{}. See accelscope {}--help.", error.what(),
-               chosen.empty() ? "" : chosen.front()->get_name() + " ");
+    std::string chosen;
+    for (const CLI::App* at = &app; !at->get_subcommands().empty(); chosen += at->get_name() + " ")
+      at = at->get_subcommands().front();
+    log::error("{}. See accelscope {}--help.", error.what(), chosen);
     return kBadUsageOrInput;
   }
   start_logging(verbosity, std::getenv("ACCELSCOPE_LOG"));

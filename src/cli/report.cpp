@@ -54,11 +54,7 @@ Exit run_report(const ReportFlags& flags) {
   }
   Page page = (flags.shows_all ? full_report_page : report_page)(report, flags.top.value_or(kDefaultTop));
   page.title += flags.selection.remark();
-  if (format == OutputFormat::markdown) {
-    write_markdown(page, std::cout);
-  } else {
-    write_text(page, describe_stdout(), std::cout);
-  }
+  write_page(page, format);
   return kDone;
 }
 

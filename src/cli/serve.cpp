@@ -73,7 +73,6 @@ void ServerFlags::declare(Flags& flags) {
   flags.text("--host", "ADDRESS", host, "Listen there and not on loopback; other machines may reach it");
   flags.repeated("--allow-host", "NAME", allowed_hosts,
                  "Also answer under this host name, as a proxy may need");
-  flags.toggle("--no-align", no_align, "Show each rank on its own clock, not aligned on collectives");
 }
 
 std::string title_of(const fs::path& path) {

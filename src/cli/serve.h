@@ -10,10 +10,8 @@ struct ServerFlags {
   std::optional<std::string> host;
   std::vector<std::string> allowed_hosts;
   bool no_open = false;
-  bool no_align = false;
 
   void declare(Flags& flags);
-  Alignment alignment() const { return no_align ? Alignment::as_recorded : Alignment::collectives; }
 };
 
 std::string title_of(const fs::path& path);

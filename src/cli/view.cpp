@@ -9,6 +9,7 @@ namespace {
 struct ViewFlags {
   InputFlags input;
   ServerFlags server;
+  bool no_align = false;
 };
 
 Exit run_view(const ViewFlags& flags) {
@@ -20,13 +21,14 @@ Exit run_view(const ViewFlags& flags) {
   return serve(title, flags.server, [&](server::Viewer& viewer, Progress& progress) {
     options.read.progress = &progress;
     viewer.show(load_profile(paths, options), options.read.threads, {},
-                {.alignment = flags.server.alignment()});
+                {.alignment = flags.no_align ? Alignment::as_recorded : Alignment::collectives});
   });
 }
 
 std::function<Exit()> declare_view(Flags& flags) {
   auto own = std::make_shared<ViewFlags>();
   own->server.declare(flags);
+  flags.toggle("--no-align", own->no_align, "Show each rank on its own clock, not aligned on collectives");
   own->input.declare(flags);
   return [own] { return run_view(*own); };
 }

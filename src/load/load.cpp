@@ -27,6 +27,7 @@ struct Entry {
   std::optional<int64_t> rank;
   std::string process;
   uint64_t fingerprint = 0;
+  bool is_companion = false;
   std::any digest;
   bool is_duplicate = false;
 };
@@ -76,8 +77,11 @@ Outcome read_run(const Run& run, const std::function<std::vector<Partition>(cons
       log::info("read {}: {}, {}, {}", source.path.native(), info.format,
                 counted(static_cast<int64_t>(partition.slices.size()), "slice"),
                 counted(static_cast<int64_t>(partition.lanes.size()), "counter lane"));
-      outcome.entries.push_back(
-          {.path = source.path, .rank = info.rank, .process = info.process, .fingerprint = info.fingerprint});
+      outcome.entries.push_back({.path = source.path,
+                                 .rank = info.rank,
+                                 .process = info.process,
+                                 .fingerprint = info.fingerprint,
+                                 .is_companion = info.is_companion});
       outcome.entries.back().digest = digest(std::move(partition));
     }
     if (!outcome.entries.empty()) break;
@@ -161,7 +165,9 @@ void drop_duplicates(std::vector<Entry>& entries, const std::optional<NumberSet>
 
 void label_shared_ranks(Digests& digests, ProblemLog& problems) {
   std::map<int64_t, std::vector<Origin*>> by_rank;
-  for (auto& [origin, digest] : digests.members) by_rank[origin.rank].push_back(&origin);
+  for (auto& [origin, digest] : digests.members) {
+    if (!origin.is_companion) by_rank[origin.rank].push_back(&origin);
+  }
   for (const auto& [rank, origins] : by_rank) {
     std::vector<fs::path> paths;
     for (const Origin* origin : origins) paths.emplace_back(origin->path);
@@ -207,7 +213,7 @@ Digests load_digests(std::span<const fs::path> paths, const LoadOptions& options
   drop_duplicates(entries, options.ranks, problems);
   std::vector<std::optional<int64_t>> claims;
   for (const Entry& entry : entries) {
-    if (!entry.is_duplicate) claims.push_back(entry.rank);
+    if (!entry.is_duplicate && !entry.is_companion) claims.push_back(entry.rank);
   }
   const std::vector<int64_t> ranks = complete_ranks(claims);
 
@@ -217,13 +223,14 @@ Digests load_digests(std::span<const fs::path> paths, const LoadOptions& options
   for (size_t id = 0; id < entries.size(); ++id) {
     Entry& entry = entries[id];
     if (entry.is_duplicate) continue;
-    const int64_t rank = *next_rank++;
+    const int64_t rank = entry.is_companion ? entry.rank.value_or(0) : *next_rank++;
     if (options.ranks && !options.ranks->contains(rank)) {
       other_ranks.push_back(rank);
       outcomes[entry.run].failures.clear();
     } else if (entry.digest.has_value()) {
-      digests.members.emplace_back(Origin{static_cast<int64_t>(id), rank, entry.process, entry.path},
-                                   std::move(entry.digest));
+      digests.members.emplace_back(
+          Origin{static_cast<int64_t>(id), rank, entry.process, entry.path, 0, entry.is_companion},
+          std::move(entry.digest));
     }
   }
   if (digests.members.empty()) fail_for_nothing_read(outcomes, options, other_ranks);

@@ -190,6 +190,9 @@ struct PartitionInfo {
   bool is_summary = false;
   std::vector<ReportedStep> reported_steps;
 
+  // Set if it adds to its rank's profile, and is no run of its own.
+  bool is_companion = false;
+
   // In source time. Slices outside are time outliers.
   int64_t first_ts = 0;
   int64_t last_ts = 0;

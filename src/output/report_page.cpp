@@ -202,11 +202,13 @@ Section lane_section(const Report& report) {
   return section;
 }
 
+}  // namespace
+
 // The same problem in many ranks' files is one item, and inputs that are missing from the report come first.
-Section problem_section(const Report& report) {
+Section problem_section(std::span<const Problem> problems, std::string_view flag) {
   std::vector<std::pair<const Problem*, int64_t>> distinct;
   std::map<std::pair<std::string_view, std::string_view>, size_t> seen;
-  for (const Problem& problem : report.problems) {
+  for (const Problem& problem : problems) {
     const bool is_lost_input = problem.kind == problem_kind::kUnreadableInput;
     const auto [entry, is_new] = seen.try_emplace({problem.kind, problem.message}, distinct.size());
     if (is_new || is_lost_input) {
@@ -220,7 +222,7 @@ Section problem_section(const Report& report) {
 
   Section section{.title = "Problems"};
   if (distinct.size() > kMostProblems) {
-    section.remark = fmt::format("{} of {}; --table problems lists them all", kMostProblems, distinct.size());
+    section.remark = fmt::format("{} of {}; {} lists them all", kMostProblems, distinct.size(), flag);
     distinct.resize(kMostProblems);
   }
   for (const auto& [problem, others] : distinct) {
@@ -235,8 +237,6 @@ Section problem_section(const Report& report) {
   }
   return section;
 }
-
-}  // namespace
 
 Page report_page(const Report& report, size_t top) {
   constexpr size_t kFew = 4;
@@ -255,7 +255,7 @@ Page report_page(const Report& report, size_t top) {
   if (std::ranges::any_of(report.devices, copies_matter))
     page.add(work_section("Copies", report.copies, kMostCopies));
   page.add(lane_section(report));
-  page.add(problem_section(report));
+  page.add(problem_section(report.problems, "--table problems"));
   if (!report.missing.empty()) {
     std::vector<std::string> lacks;
     lacks.reserve(report.missing.size());
@@ -290,7 +290,7 @@ Page full_report_page(const Report& report, size_t top) {
   page.add(work_section("Copies", report.copies, top));
   page.add(lane_section(report));
   for (Section& section : analysis_sections(report, top)) page.add(std::move(section));
-  page.add(problem_section(report));
+  page.add(problem_section(report.problems, "--table problems"));
   return page;
 }
 

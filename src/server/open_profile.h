@@ -26,7 +26,7 @@ class OpenProfile {
   // Makes what the first two pages need, while the browser starts and the user reads.
   void warm_up() const {
     report();
-    timeline_.sources().front().index_all(1);
+    if (!timeline_.sources().empty()) timeline_.sources().front().index_all(1);
   }
 
   const Report& report() const {
@@ -37,6 +37,7 @@ class OpenProfile {
     return flame_.get([&] { return flame_tree(report().tree); });
   }
 
+  const ComparedDumps* tensors() const { return presentation_.tensors.get(); }
   const std::optional<Page>& comparison() const { return presentation_.comparison; }
 
   const std::vector<NameTotals>& totals() const {

@@ -2,12 +2,14 @@
 
 #include "output/page.h"
 #include "query/timeline/alignment.h"
+#include "tensor/compare/divergence.h"
 
 namespace accelscope::server {
 
 struct Presentation {
   Alignment alignment = Alignment::collectives;
-  std::optional<Page> comparison;  // if the profile is two runs
+  std::optional<Page> comparison;                // if the profile is two runs
+  std::shared_ptr<const ComparedDumps> tensors;  // in place of a profile
 };
 
 }  // namespace accelscope::server

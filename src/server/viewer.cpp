@@ -11,7 +11,9 @@ struct Route {
   Response (*answer)(OpenProfile&, const Request&);
 };
 
-constexpr std::array<Route, 16> kRoutes{{{"api/overview", overview},
+constexpr std::array<Route, 18> kRoutes{{{"api/tensors", compared_tensors},
+                                         {"api/tensor", tensor_closeup},
+                                         {"api/overview", overview},
                                          {"api/analysis", analysis},
                                          {"api/flame", flame_graph},
                                          {"api/comparison", run_comparison},
@@ -52,6 +54,7 @@ Response Viewer::status() {
   std::unique_lock lock(mutex_);
   settled_.wait_for(lock, std::chrono::milliseconds(100), [&] { return profile_ || !failure_.empty(); });
   return json_response({{"title", title_},
+                        {"hasTensors", profile_ != nullptr && profile_->tensors() != nullptr},
                         {"isReady", profile_ != nullptr},
                         {"hasComparison", profile_ != nullptr && profile_->comparison()},
                         {"failure", failure_},

@@ -15,6 +15,7 @@ export interface Status {
   title: string;
   isReady: boolean;
   hasComparison: boolean;
+  hasTensors: boolean;
   failure: string;
   done: number;
   total: number;
@@ -118,6 +119,23 @@ export interface FlameBox {
   slice: number;
 }
 
+export interface ComparedTensors {
+  verdict: string;
+  count: number;
+  unmatched: number;
+  /** The row of the first divergence. */
+  first: number | null;
+  /** An infinite error is null. */
+  points: { row: number; title: string; error: number | null; tolerance: number; differs: boolean }[];
+}
+
+export interface TensorCloseup {
+  title: string;
+  type: string;
+  figures: [name: string, value: string][];
+  values: { low: string; high: string; test: number[]; reference: number[]; worst: string[][] } | null;
+}
+
 export interface Place extends Span {
   id: number;
   label: string;
@@ -206,6 +224,8 @@ interface Answers {
   status: Status;
   layout: Layout;
   overview: Overview;
+  tensors: ComparedTensors;
+  tensor: TensorCloseup;
   analysis: { sections: Section[]; links: RankLink[] };
   flame: { boxes: FlameBox[]; above: { id: number; name: string }[]; total: number };
   comparison: { verdict: string; sections: Section[] };

@@ -9,6 +9,7 @@ import { OverviewPage } from "./overview/overview_page";
 import { layout, trouble } from "./profile";
 import { SqlPage } from "./sql/sql_page";
 import { page, PAGES, type Page } from "./state";
+import { TensorsPage } from "./tensors/tensors_page";
 import { toggleTheme } from "./theme";
 import { isHelpOpen } from "./timeline/commands";
 import { Help } from "./timeline/help";
@@ -19,6 +20,7 @@ const status = signal<Status>({
   title: "",
   isReady: false,
   hasComparison: false,
+  hasTensors: false,
   failure: "",
   done: 0,
   total: 0,
@@ -37,7 +39,7 @@ export async function load(): Promise<void> {
   try {
     while (!status.value.isReady && !status.value.failure) {
       const latest = await ask("status");
-      const loaded = latest.isReady ? await ask("layout") : layout.value;
+      const loaded = latest.isReady && !latest.hasTensors ? await ask("layout") : layout.value;
       document.title = `${latest.title} · accelscope`;
       batch(() => {
         layout.value = loaded;
@@ -77,7 +79,9 @@ function Loading(): JSX.Element {
 }
 
 export function App(): JSX.Element {
-  const View = status.value.isReady ? VIEWS[page.value][1] : Loading;
+  const { isReady, hasComparison, hasTensors } = status.value;
+  const pages = hasTensors ? [] : PAGES.filter((one) => one !== "changes" || hasComparison);
+  const View = hasTensors ? TensorsPage : isReady ? VIEWS[page.value][1] : Loading;
   return (
     <>
       <header class="top">
@@ -86,7 +90,7 @@ export function App(): JSX.Element {
           accelscope
         </span>
         <nav>
-          {PAGES.filter((one) => one !== "changes" || status.value.hasComparison).map((one) => (
+          {pages.map((one) => (
             <button
               key={one}
               aria-current={one === page.value ? "page" : undefined}

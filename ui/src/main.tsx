@@ -3,6 +3,7 @@ import { App, load } from "./app";
 import "./styles/base.css";
 import "./styles/overview.css";
 import "./styles/analysis.css";
+import "./styles/tensors.css";
 import "./styles/sql.css";
 import "./styles/timeline.css";
 import { listenToKeys } from "./timeline/keys";

@@ -44,4 +44,6 @@ export const tableSort = signal("-total");
 export const topic = signal("");
 export const flameRoot = signal(0);
 
+export const tensorRow = signal<number | undefined>(undefined);
+
 export const sql = signal("");

@@ -114,6 +114,7 @@ const FIELDS: Record<string, Field> = {
     (id) => (id > 0 ? String(id) : ""),
     (text) => Math.max(0, readInteger(text) ?? 0),
   ),
+  tensor: field(state.tensorRow, (row) => String(row ?? ""), readInteger),
   sql: textField(state.sql),
 };
 

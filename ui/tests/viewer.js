@@ -31,7 +31,11 @@ class Viewer {
 
   async compare(before, after) {
     const paths = await this.write({ "a.json": before, "b.json": after });
-    this.server = await startServing(process.env.ACCELSCOPE, "diff", ...paths, "--view", "--no-cache");
+    await this.serve("diff", ...paths, "--view", "--no-cache");
+  }
+
+  async serve(...command) {
+    this.server = await startServing(process.env.ACCELSCOPE, ...command);
     await this.page.goto(this.server.url);
   }
 

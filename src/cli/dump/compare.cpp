@@ -1,0 +1,112 @@
+#include <fmt/core.h>
+#include <iostream>
+
+#include "base/decimal.h"
+#include "base/error.h"
+#include "cli/common_flags.h"
+#include "cli/dump/commands.h"
+#include "cli/dump/filters.h"
+#include "cli/serve.h"
+#include "output/tensors/pages.h"
+#include "output/tensors/tables.h"
+
+namespace accelscope::cli {
+namespace {
+
+struct CompareFlags {
+  std::vector<std::string> paths;
+  FormatFlag format;
+  DumpFilters filters;
+  ServerFlags server;
+  std::optional<std::string> mapping;
+  std::optional<std::string> tolerance;
+  std::optional<std::string> absolute_tolerance;
+  std::string table;
+  bool by_order = false;
+  bool view = false;
+};
+
+std::optional<double> parse_tolerance(const char* flag, const std::optional<std::string>& text) {
+  if (!text) return std::nullopt;
+  const auto number = parse_finite(*text);
+  if (!number || *number < 0)
+    throw Error(fmt::format("{} cannot be '{}'. It takes a number such as 1e-3.", flag, *text));
+  return number;
+}
+
+void write_json(const ComparedDumps& dumps, std::span<const Problem> problems) {
+  const DumpComparison& comparison = dumps.comparison;
+  std::string first = "null";
+  if (const auto& divergence = comparison.divergence) {
+    const auto& [call, tensor] = comparison.rows[divergence->row].test;
+    first = json_call(*call)
+                .add("kind", name_of(divergence->kind))
+                .add("io", name_of(tensor->side))
+                .add("index", tensor->index)
+                .add("name", tensor->name)
+                .add("tensor", static_cast<int64_t>(divergence->row))
+                .add("message", divergence->message)
+                .text();
+  }
+  std::cout << JsonObjectWriter()
+                   .add_raw("first_divergence", first)
+                   .add("message", comparison.verdict())
+                   .add_raw("tensors", json_rows(compared_table(comparison)))
+                   .add_raw("unmatched", json_rows(unmatched_table(comparison)))
+                   .add_raw("problems", json_rows(table_of(problems)))
+                   .text()
+            << '\n';
+}
+
+Exit run_compare(const CompareFlags& flags) {
+  expect_paths(flags.paths, 2, "compare TEST REFERENCE");
+  const CompareOptions options{flags.mapping ? read_name_mapping(*flags.mapping) : NameMapping(),
+                               flags.by_order, parse_tolerance("--tolerance", flags.tolerance),
+                               parse_tolerance("--atol", flags.absolute_tolerance).value_or(0),
+                               flags.filters.threads()};
+  const auto dumps = std::make_shared<ComparedDumps>(
+      ComparedDumps{flags.filters.load(flags.paths[0]), flags.filters.load(flags.paths[1])});
+  dumps->comparison = compare_dumps(dumps->test, dumps->reference, options);
+  std::vector<Problem> problems = dumps->test.problems;
+  problems.insert(problems.end(), dumps->reference.problems.begin(), dumps->reference.problems.end());
+  const OutputFormat format = flags.format.value();
+  if (flags.view) {
+    warn_about(problems);
+    return serve(
+        fmt::format("{} against {}", title_of(flags.paths[0]), title_of(flags.paths[1])), flags.server,
+        [&](server::Viewer& viewer, Progress& /*progress*/) { viewer.show({}, 1, {}, {.tensors = dumps}); });
+  }
+  if (format == OutputFormat::json) {
+    write_json(*dumps, problems);
+  } else if (format == OutputFormat::csv || !flags.table.empty()) {
+    warn_about(problems);
+    write_table((flags.table == "unmatched" ? unmatched_table : compared_table)(dumps->comparison),
+                *make_row_writer(format, std::cout));
+  } else {
+    write_page(dump_comparison_page(dumps->comparison, dumps->test, problems, flags.filters.top()), format);
+  }
+  return dumps->comparison.divergence ? kCheckFailed : kDone;
+}
+
+std::function<Exit()> declare_compare(Flags& flags) {
+  auto own = std::make_shared<CompareFlags>();
+  flags.positionals("TEST_REFERENCE", own->paths, "The dump in doubt, then the one that is trusted");
+  own->format.declare(flags);
+  flags.choice("--table", own->table, {"tensors", "unmatched"}, "One table in full: tensors or unmatched");
+  flags.text("--mapping", "FILE", own->mapping, "Pairs of names: JSON, or a table headed test,reference");
+  flags.toggle("--by-order", own->by_order, "Match calls by their order, not their names");
+  flags.text("--tolerance,--rtol", "X", own->tolerance, "The relative error to tolerate (default: by type)");
+  flags.text("--atol", "X", own->absolute_tolerance, "Tolerate a tensor whose elements all differ by less");
+  own->filters.declare(flags);
+  own->filters.declare_top(flags);
+  flags.toggle("--view", own->view, "Plot the errors in the browser");
+  own->server.declare(flags);
+  return [own] { return run_compare(*own); };
+}
+
+}  // namespace
+
+const Command kDumpCompareCommand{"compare", "Name the first operator at which two dumps diverge",
+                                  declare_compare};
+
+}  // namespace accelscope::cli

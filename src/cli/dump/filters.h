@@ -1,0 +1,27 @@
+#pragma once
+
+#include "cli/command.h"
+#include "tensor/dump.h"
+
+namespace accelscope::cli {
+
+// The flags of the commands that read dumps.
+class DumpFilters {
+ public:
+  void declare(Flags& flags);
+  void declare_top(Flags& flags);
+
+  // Throws Error, also if the filters leave nothing.
+  Dump load(const fs::path& path) const;
+  int threads() const;
+  size_t top() const;
+
+ private:
+  std::optional<std::string> ranks_;
+  std::optional<std::string> steps_;
+  std::optional<std::string> op_;
+  std::optional<int> threads_;
+  std::optional<int> top_;
+};
+
+}  // namespace accelscope::cli

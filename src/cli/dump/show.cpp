@@ -1,0 +1,70 @@
+#include <iostream>
+
+#include "base/parallel.h"
+#include "cli/common_flags.h"
+#include "cli/dump/commands.h"
+#include "cli/dump/filters.h"
+#include "cli/terminal.h"
+#include "output/tensors/pages.h"
+#include "output/tensors/tables.h"
+#include "tensor/readers/readers.h"
+
+namespace accelscope::cli {
+namespace {
+
+struct ShowFlags {
+  std::vector<std::string> paths;
+  FormatFlag format;
+  DumpFilters filters;
+};
+
+std::string json_fault(const FirstFault& fault) {
+  JsonObjectWriter object = json_call(*fault.call);
+  object.add("kind", name_of(fault.kind)).add("message", fault.message);
+  if (fault.tensor != nullptr)
+    object.add("io", name_of(fault.tensor->side)).add("index", fault.tensor->index);
+  return std::string(object.text());
+}
+
+Exit run_show(const ShowFlags& flags) {
+  expect_paths(flags.paths, 1, "show PATH");
+  Dump dump = flags.filters.load(flags.paths.front());
+  add_statistics(dump, flags.filters.threads());
+  const std::vector<FirstFault> faults = first_faults(dump);
+  const OutputFormat format = flags.format.value();
+  if (format == OutputFormat::json) {
+    JsonObjectWriter object;
+    for (const auto& [key, kind] : {std::pair{"first_nan", FirstFault::Kind::nan},
+                                    {"first_inf", FirstFault::Kind::inf},
+                                    {"first_failure", FirstFault::Kind::failure}}) {
+      const auto fault = std::ranges::find(faults, kind, &FirstFault::kind);
+      object.add_raw(key, fault == faults.end() ? "null" : json_fault(*fault));
+    }
+    std::cout << object.add_raw("tensors", json_rows(tensor_table(dump)))
+                     .add_raw("problems", json_rows(table_of(dump.problems)))
+                     .text()
+              << '\n';
+  } else if (format == OutputFormat::csv) {
+    warn_about(dump.problems);
+    write_table(tensor_table(dump), *make_row_writer(format, std::cout));
+  } else {
+    write_page(dump_page(dump, faults, flags.filters.top()), format);
+  }
+  return kDone;
+}
+
+std::function<Exit()> declare_show(Flags& flags) {
+  auto own = std::make_shared<ShowFlags>();
+  flags.positionals("PATH", own->paths,
+                    "A capture, an Ascend or msprobe dump, or .npy, .pt or .safetensors files");
+  own->format.declare(flags);
+  own->filters.declare(flags);
+  own->filters.declare_top(flags);
+  return [own] { return run_show(*own); };
+}
+
+}  // namespace
+
+const Command kDumpShowCommand{"show", "List a dump's tensors, and find the first NaN or Inf", declare_show};
+
+}  // namespace accelscope::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+
+#include "base/json_text.h"
+#include "formats/format.h"
+
+namespace accelscope::capture {
+
+struct CaptureInfo {
+  int64_t rank = 0;
+  std::string precision;
+  std::string kind;
+};
+
+// `data_start` is where the offsets of the call's tensors count from.
+using CallVisitor = std::function<void(JsonView call, uint64_t data_start, uint64_t data_bytes)>;
+
+// Reads a capture's whole records, and logs the rest. Throws InputError if none can be read.
+CaptureInfo read_records(const fs::path& path, ProblemLog& problems, const CallVisitor& visit);
+
+// As a profile, a capture is lanes that accompany its rank's timeline.
+std::optional<Source> claim(const FileHead& head);
+
+}  // namespace accelscope::capture

@@ -1,0 +1,237 @@
+#include "inject/capture.h"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "formats/capture/layout.h"
+
+namespace accelscope {
+namespace {
+
+std::string json_quoted(std::string_view text) {
+  std::string out = "\"";
+  for (const char letter : text) {
+    if (letter == '"' || letter == '\\' || static_cast<unsigned char>(letter) < ' ') {
+      out += fmt::format("\\u{:04x}", static_cast<int>(letter));
+    } else {
+      out += letter;
+    }
+  }
+  return out + '"';
+}
+
+ConfigCheck checked(const CaptureOptions& options) {
+  if (!options.config) return {ConfigDialect::full, {.kind = "normal", .mode = "all", .op_switch = true}};
+  // The folder is made if need be.
+  ConfigCheck check = check_config(*options.config, std::nullopt, PathCheck::off);
+  std::string message;
+  for (const ConfigNote& error : check.errors)
+    message += (message.empty() ? "the configuration is invalid: " : " ") + error.text();
+  if (!message.empty()) throw std::runtime_error(message);
+  return check;
+}
+
+std::string file_for(const CaptureOptions& options, const DumpConfig& config) {
+  std::string folder = options.path.empty() ? config.path : options.path;
+  if (folder.empty() && !options.config)
+    throw std::runtime_error("no folder is named for the capture. Give a path or a configuration.");
+  if (is_remote_path(folder))
+    throw std::runtime_error(fmt::format(
+        "dump_path \"{}\" is remote, which only Ascend's own runtime can do. Name a local folder.", folder));
+  if (options.rank < 0) throw std::runtime_error("a rank cannot be negative.");
+  if (folder.empty()) folder = ".";
+  std::error_code ignored;  // Opening the file gives the message.
+  std::filesystem::create_directories(folder, ignored);
+  return fmt::format("{}/rank{}{}", folder, options.rank, capture::kExtension);
+}
+
+}  // namespace
+
+Wanted Capture::Call::wants(Side side, int index) const {
+  for (const DumpConfig::Exclusion* exclusion : exclusions_) {
+    if (exclusion->places.empty() ||
+        std::ranges::count(exclusion->places, fmt::format("{}{}", name_of(side), index)) > 0)
+      return Wanted::nothing;
+  }
+  return wanted_.at(static_cast<size_t>(side));
+}
+
+void Capture::Call::add(Side side, int index, std::string_view name, const void* data, DType type,
+                        std::span<const Axis> axes) {
+  const Wanted wanted = wants(side, index);
+  if (wanted == Wanted::nothing) return;
+  Dims shape;
+  for (const Axis& axis : axes) shape.push_back(axis.size);
+  std::optional<std::string> values;
+  if (wanted == Wanted::values || !is_dense({axes.begin(), axes.end()})) values = gather(data, type, axes);
+  const Statistics statistics =
+      statistics_of({values ? values->data() : data, type, element_count(shape).value_or(0)});
+  entries_.push_back({side, index, std::string(name), type, std::move(shape), statistics,
+                      wanted == Wanted::values ? std::move(values) : std::nullopt});
+}
+
+void Capture::Call::add(Side side, int index, std::string_view name, DType type, Dims shape,
+                        const Statistics& statistics) {
+  if (wants(side, index) != Wanted::nothing)
+    entries_.push_back({side, index, std::string(name), type, std::move(shape), statistics});
+}
+
+// An infinite input, such as an attention mask, does not excuse a NaN.
+bool Capture::Call::makes_non_finite() const {
+  const auto any = [&](Side side, auto test) {
+    return std::ranges::any_of(entries_,
+                               [&](const Entry& one) { return one.side == side && test(one.statistics); });
+  };
+  const auto has_nan = [](const Statistics& one) { return one.nan > 0; };
+  const auto has_either = [](const Statistics& one) { return !one.is_finite(); };
+  return (any(Side::output, has_nan) && !any(Side::input, has_nan)) ||
+         (any(Side::output, has_either) && !any(Side::input, has_either));
+}
+
+std::string Capture::Call::text(const char* failure, bool with_values) const {
+  std::string out = fmt::format(R"({{"op":{},"type":{},"model":{},"step":{},"pass":"{}","time":{},)",
+                                json_quoted(op_.name), json_quoted(op_.type), json_quoted(op_.model),
+                                op_.step, op_.is_backward ? "backward" : "forward", time_);
+  if (failure != nullptr) out += fmt::format(R"("failure":{},)", json_quoted(failure));
+  out += R"("tensors":[)";
+  const auto to = std::back_inserter(out);
+  uint64_t offset = 0;
+  for (const Entry& entry : entries_) {
+    const Statistics& figures = entry.statistics;
+    fmt::format_to(
+        to,
+        R"({}{{"io":"{}","index":{},"name":{},"dtype":"{}","shape":[{}],"nan":{},"posinf":{},"neginf":{})",
+        &entry == entries_.data() ? "" : ",", name_of(entry.side), entry.index, json_quoted(entry.name),
+        name_of(entry.type), fmt::join(entry.shape, ","), figures.nan, figures.posinf, figures.neginf);
+    for (const auto& [key, value] :
+         {std::pair{"min", figures.min}, {"max", figures.max}, {"mean", figures.mean}, {"l2", figures.l2}}) {
+      if (std::isfinite(value)) fmt::format_to(to, R"(,"{}":{})", key, value);
+    }
+    if (with_values && entry.values)
+      fmt::format_to(to, R"(,"offset":{})",
+                     std::exchange(offset, offset + capture::aligned(entry.values->size())));
+    out += '}';
+  }
+  return out + "]}";
+}
+
+Capture::Capture(const CaptureOptions& options) : Capture(options, checked(options)) {}
+
+Capture::Capture(const CaptureOptions& options, ConfigCheck check)
+    : selector_(std::move(check.config), check.dialect),
+      writer_(file_for(options, config()), options.most_memory_bytes),
+      budget_(options.most_disk_bytes),
+      keeps_values_(config().data == "tensor") {
+  writer_.append(fmt::format(R"({{"version":{},"rank":{},"producer":{},"precision":{},"kind":"{}"}})",
+                             capture::kVersion, options.rank, json_quoted(options.producer),
+                             json_quoted(options.precision), config().kind));
+  for (const ConfigNote& warning : check.warnings) {
+    if (!warning.is_about_other_dialect) warn("the configuration, " + warning.text());
+  }
+  warn_of_what_cannot_be_honoured();
+}
+
+void Capture::warn_of_what_cannot_be_honoured() {
+  if (config().level == "kernel")
+    warn("dump_level kernel needs Ascend's own runtime; whole operators are captured");
+  if (config().has_kernel_data)
+    warn("dump_kernel_data needs Ascend's own runtime; nothing is captured from inside kernels");
+  if (config().kind == "exception-detail")
+    warn(
+        "aic_err_detail_dump needs Ascend's own runtime; a failed operator's inputs are captured, and no "
+        "core file");
+  if (!config().statistics.empty()) warn("dump_stats cannot narrow the statistics; one pass gives all seven");
+  if (std::ranges::any_of(config().entries,
+                          [](const DumpConfig::Entry& entry) { return !entry.watched.empty(); }))
+    warn("watcher_nodes needs Ascend's own runtime; the listed layers' own outputs are captured");
+}
+
+std::unique_ptr<Capture::Call> Capture::begin(OperatorCall op) {
+  const std::scoped_lock lock(mutex_);
+  if (is_stopped_) return nullptr;
+  std::optional<Selector::Exclusions> exclusions = selector_.select(op);
+  if (!exclusions) return nullptr;
+  auto call = std::make_unique<Call>();
+  call->op_ = std::move(op);
+  call->exclusions_ = std::move(*exclusions);
+  const std::string mode = config().is_exception()       ? "input"
+                           : config().kind == "overflow" ? "all"
+                                                         : config().mode;
+  const Wanted wanted = keeps_values_ ? Wanted::values : Wanted::statistics;
+  call->wanted_ = {mode == "output" ? Wanted::nothing : wanted, mode == "input" ? Wanted::nothing : wanted};
+  return call;
+}
+
+void Capture::end(std::unique_ptr<Call> call, const char* failure) {
+  if (failure == nullptr && (call->entries_.empty() || config().is_exception() ||
+                             (config().kind == "overflow" && !call->makes_non_finite())))
+    return;
+  call->time_ = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+  std::string text = call->text(failure, true);
+  std::vector<std::string> tensors;
+  for (Call::Entry& entry : call->entries_) {
+    if (entry.values) tensors.push_back(std::move(*entry.values));
+  }
+  const std::scoped_lock lock(mutex_);
+  if (is_stopped_) return;
+  // The last sixteenth of the budget is kept for statistics.
+  if (!tensors.empty() &&
+      (!keeps_values_ || spent_ + RecordWriter::size_of(text, tensors) > budget_ - (budget_ / 16))) {
+    warn(fmt::format("the disk budget of {} bytes is nearly spent, so only statistics are kept from here on",
+                     budget_));
+    keeps_values_ = false;
+    tensors.clear();
+    text = call->text(failure, false);
+  }
+  constexpr uint64_t kRoomForNotes = 1024;
+  spent_ += RecordWriter::size_of(text, tensors);
+  if (spent_ + kRoomForNotes > budget_) {
+    warn(fmt::format("the disk budget of {} bytes is spent, so the capture stops here", budget_));
+    is_stopped_ = true;
+    return;
+  }
+  writer_.append(std::move(text), std::move(tensors));
+  ++calls_kept_;
+  if (failure != nullptr) flush();
+}
+
+// A program that leaves through _exit never finishes, so each flush ends the capture for now.
+void Capture::flush() {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(calls_at_last_end_, calls_kept_) != calls_kept_) {
+    writer_.append(R"({"end":true})");
+    spent_ += capture::kAlignment;
+  }
+  writer_.flush();
+}
+
+void Capture::finish() {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(is_finished_, true)) return;
+  if (!std::exchange(is_stopped_, true)) {
+    for (const std::string& message : selector_.unmet_names()) warn(message);
+    if (calls_kept_ == 0 && config().kind == "normal")
+      warn("the configuration selected nothing that ran. Check its dump_list and dump_step");
+  }
+  flush();
+}
+
+void Capture::warn(const std::string& message) {
+  const std::scoped_lock lock(mutex_);
+  if (!warned_.insert(message).second) return;
+  warnings_.push_back(message);
+  writer_.append(fmt::format(R"({{"warning":{}}})", json_quoted(message)));
+}
+
+std::vector<std::string> Capture::take_warnings() {
+  const std::scoped_lock lock(mutex_);
+  if (const std::string failure = writer_.failure(); !failure.empty()) {
+    is_stopped_ = true;
+    warn(failure);
+  }
+  return std::exchange(warnings_, {});
+}
+
+}  // namespace accelscope

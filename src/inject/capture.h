@@ -1,0 +1,97 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "inject/record_writer.h"
+#include "inject/selector.h"
+#include "inject/side.h"
+#include "numeric/gather.h"
+#include "numeric/statistics.h"
+
+namespace accelscope {
+
+struct CaptureOptions {
+  std::optional<std::string> config;  // the text of an acl.json; without, every tensor is kept
+  std::string path;                   // in place of its dump_path
+  std::string producer;
+  std::string precision;  // the type that the runtime computes in, if its tensors are of a wider one
+  int64_t rank = 0;
+  uint64_t most_memory_bytes = uint64_t{256} << 20;
+  uint64_t most_disk_bytes = 20'000'000'000;
+};
+
+enum class Wanted : uint8_t { nothing, statistics, values };
+
+// One process's capture. Any thread can use it, but each Call belongs to one.
+class Capture {
+ public:
+  class Call {
+   public:
+    Wanted wants(Side side, int index) const;
+    // What is wanted of it is taken at once, so the memory can be overwritten afterwards.
+    void add(Side side, int index, std::string_view name, const void* data, DType type,
+             std::span<const Axis> axes);
+    void add(Side side, int index, std::string_view name, DType type, Dims shape,
+             const Statistics& statistics);
+
+   private:
+    friend class Capture;
+
+    struct Entry {
+      Side side;
+      int index;
+      std::string name;
+      DType type;
+      Dims shape;
+      Statistics statistics;
+      std::optional<std::string> values;
+    };
+
+    bool makes_non_finite() const;
+    std::string text(const char* failure, bool with_values) const;
+
+    OperatorCall op_;
+    int64_t time_ = 0;
+    std::array<Wanted, 2> wanted_{};
+    Selector::Exclusions exclusions_;
+    std::vector<Entry> entries_;
+  };
+
+  // Throws std::runtime_error with a message for the user.
+  explicit Capture(const CaptureOptions& options);
+
+  // Null if the configuration does not want it.
+  std::unique_ptr<Call> begin(OperatorCall op);
+  // `failure` is null unless the operator failed.
+  void end(std::unique_ptr<Call> call, const char* failure = nullptr);
+  void flush();
+  // Warns of names that no operator had. Later calls are not kept.
+  void finish();
+
+  // Each is given once, and is kept in the file.
+  void warn(const std::string& message);
+  std::vector<std::string> take_warnings();
+
+  const DumpConfig& config() const { return selector_.config(); }
+  int64_t calls_kept() const { return calls_kept_; }
+
+ private:
+  Capture(const CaptureOptions& options, ConfigCheck check);
+  void warn_of_what_cannot_be_honoured();
+
+  std::recursive_mutex mutex_;
+  Selector selector_;
+  RecordWriter writer_;
+  uint64_t budget_;
+  uint64_t spent_ = 0;
+  int64_t calls_kept_ = 0;
+  int64_t calls_at_last_end_ = -1;
+  std::atomic<bool> keeps_values_;
+  bool is_stopped_ = false;
+  bool is_finished_ = false;
+  std::set<std::string> warned_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace accelscope

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace accelscope {
+
+enum class DType : uint8_t {
+  boolean,
+  uint1,
+  int4,
+  uint4,
+  int8,
+  uint8,
+  int16,
+  uint16,
+  int32,
+  uint32,
+  int64,
+  uint64,
+  float4_e2m1,
+  float8_e4m3fn,
+  float8_e4m3fnuz,
+  float8_e5m2,
+  float8_e5m2fnuz,
+  float8_e8m0,
+  float16,
+  bfloat16,
+  float32,
+  float64,
+  complex64,
+  complex128,
+};
+
+struct DTypeInfo {
+  std::string_view name;
+  int bits;
+  // The relative error that honest rounding stays under in a whole model. Integers must be equal.
+  double tolerance = 0;
+};
+
+constexpr std::array<DTypeInfo, 24> kDTypes{{{"bool", 8},
+                                             {"uint1", 1},
+                                             {"int4", 4},
+                                             {"uint4", 4},
+                                             {"int8", 8},
+                                             {"uint8", 8},
+                                             {"int16", 16},
+                                             {"uint16", 16},
+                                             {"int32", 32},
+                                             {"uint32", 32},
+                                             {"int64", 64},
+                                             {"uint64", 64},
+                                             {"float4_e2m1", 4, 0.5},
+                                             {"float8_e4m3fn", 8, 0.15},
+                                             {"float8_e4m3fnuz", 8, 0.15},
+                                             {"float8_e5m2", 8, 0.3},
+                                             {"float8_e5m2fnuz", 8, 0.3},
+                                             {"float8_e8m0", 8, 0.5},
+                                             {"float16", 16, 1e-2},
+                                             {"bfloat16", 16, 5e-2},
+                                             {"float32", 32, 1e-4},
+                                             {"float64", 64, 1e-9},
+                                             {"complex64", 64, 1e-4},
+                                             {"complex128", 128, 1e-9}}};
+
+constexpr const DTypeInfo& info_of(DType type) { return kDTypes.at(static_cast<size_t>(type)); }
+constexpr std::string_view name_of(DType type) { return info_of(type).name; }
+constexpr bool is_integer(DType type) { return type < DType::float4_e2m1; }
+
+std::optional<DType> dtype_named(std::string_view name);
+
+using Dims = std::vector<int64_t>;
+
+constexpr size_t kMostDims = 32;
+constexpr int64_t kMostElements = int64_t{1} << 48;
+
+// Empty if a size is negative or there are too many.
+std::optional<int64_t> element_count(std::span<const int64_t> dims);
+
+constexpr uint64_t byte_size(DType type, int64_t count) {
+  return ((static_cast<uint64_t>(count) * static_cast<uint64_t>(info_of(type).bits)) + 7) / 8;
+}
+
+// Elements in order with no gaps, at any alignment. Of two in a byte the low one is first; of eight, the
+// highest.
+struct Elements {
+  const void* data;
+  DType type;
+  int64_t count;
+
+  // A complex element is two numbers.
+  Elements as_reals() const;
+  // For the types that a float cannot hold exactly.
+  bool needs_doubles() const {
+    return info_of(type).bits >= 32 && type != DType::float32 && type != DType::complex64;
+  }
+
+  // `scratch` is filled and returned, unless they are already of that type and aligned. Not for complex ones.
+  const float* decode(int64_t first, std::span<float> scratch) const;
+  const double* decode(int64_t first, std::span<double> scratch) const;
+};
+
+}  // namespace accelscope

@@ -1,0 +1,155 @@
+#include "output/tensors/pages.h"
+
+#include <fmt/format.h>
+#include <set>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "output/report_page.h"
+
+namespace accelscope {
+namespace {
+
+std::string figure_text(double figure) { return std::isnan(figure) ? "-" : fmt::format("{:.3g}", figure); }
+
+std::string slot_text(const DumpedTensor& tensor) {
+  return fmt::format("{} {}", tensor.side == Side::input ? "in" : "out", tensor.index);
+}
+
+std::string type_text(const DumpedTensor& tensor) {
+  return fmt::format("{}[{}]", tensor.shown_type(), fmt::join(tensor.shape, ","));
+}
+
+// Most of the window lies before `focus`, where the cause is. It gives the section its remark.
+std::pair<size_t, size_t> window_around(std::optional<size_t> focus, size_t count, size_t top,
+                                        Section& section) {
+  const size_t end = std::min(count, std::max(top, focus.value_or(0) + 1 + (top / 4)));
+  const size_t first = end - std::min(end, top);
+  if (end - first < count)
+    section.remark = fmt::format("{} to {} of {}; --format csv lists them all", first + 1, end,
+                                 format_count(static_cast<int64_t>(count)));
+  return {first, end};
+}
+
+// An operator is named on its first line alone.
+class CallLabels {
+ public:
+  explicit CallLabels(const Dump& dump) : has_ranks_(dump.has_ranks()), has_steps_(dump.has_steps()) {}
+
+  std::string next(const DumpedCall* call) {
+    if (std::exchange(last_, call) == call) return "";
+    return (has_ranks_ ? fmt::format("r{} ", call->rank) : "") +
+           (has_steps_ && call->step ? fmt::format("s{} ", *call->step) : "") + call->title();
+  }
+
+ private:
+  bool has_ranks_;
+  bool has_steps_;
+  const DumpedCall* last_ = nullptr;
+};
+
+Section unmatched_section(const DumpComparison& comparison) {
+  constexpr size_t kMostNames = 5;
+  Section section{.title = "Not matched", .remark = "--table unmatched lists them all"};
+  for (const auto& [lead, refs] : {std::pair{"only in the test:", &comparison.only_in_test},
+                                   {"only in the reference:", &comparison.only_in_reference}}) {
+    if (refs->empty()) continue;
+    std::vector<std::string> names;
+    for (const TensorRef& ref : std::span(*refs).first(std::min(kMostNames, refs->size())))
+      names.push_back(ref.call->op + " " + slot_text(*ref.tensor));
+    section.items.push_back({lead, fmt::format("{}: {}{}", counted(std::ssize(*refs), "tensor"),
+                                               join(names, ", "), refs->size() > kMostNames ? ", ..." : "")});
+  }
+  return section;
+}
+
+}  // namespace
+
+Page dump_page(const Dump& dump, std::span<const FirstFault> faults, size_t top) {
+  constexpr std::array kLeads{"First NaN:", "First Inf:", "Failure:"};
+  std::vector<TensorRef> tensors;
+  std::set<int64_t> ranks;
+  std::set<std::optional<int64_t>> steps;
+  std::optional<size_t> focus;
+  for (const DumpedCall& call : dump.calls) {
+    ranks.insert(call.rank);
+    steps.insert(call.step);
+    // An Inf is often meant, as in a mask.
+    const auto lead = std::ranges::min_element(faults, {}, &FirstFault::kind);
+    if (lead != faults.end() && lead->call == &call)
+      focus = tensors.size() + call.tensors.size() - std::min<size_t>(1, call.tensors.size());
+    for (const DumpedTensor& tensor : call.tensors) tensors.push_back({&call, &tensor});
+  }
+  Page page{.title = fmt::format("{} of {}; {}, {}", counted(std::ssize(tensors), "tensor"),
+                                 counted(std::ssize(dump.calls), "call"), counted(std::ssize(ranks), "rank"),
+                                 counted(std::ssize(steps), "step")),
+            .heading = "accelscope dump show"};
+  if (dump.calls.empty()) page.title = "The capture is empty: no operator overflowed or failed.";
+  Section found{.title = "NaN and Inf"};
+  for (const FirstFault& fault : faults)
+    found.items.push_back({kLeads.at(static_cast<size_t>(fault.kind)), fault.message});
+  const auto unknown =
+      std::ranges::count_if(tensors, [](const TensorRef& ref) { return !ref.tensor->statistics; });
+  if (faults.empty() && !tensors.empty())
+    found.items.push_back({.text = unknown == 0 ? "None."
+                                                : fmt::format("None seen; the dump has no figures for {}.",
+                                                              counted(unknown, "tensor"))});
+  page.add(std::move(found));
+
+  Section list{.title = "Tensors",
+               .headings = {"", "", "", "min", "max", "mean", "norm", "NaN", "Inf"},
+               .text_columns = 3};
+  const auto [first, end] = window_around(focus, tensors.size(), top, list);
+  CallLabels labels(dump);
+  for (const auto& [call, tensor] : std::span(tensors).subspan(first, end - first)) {
+    const Statistics figures = tensor->statistics.value_or(Statistics{});
+    const auto count = [&, is_exact = tensor->has_exact_counts](int64_t number) {
+      return number == 0 ? "" : is_exact ? format_count(number) : "some";
+    };
+    list.lines.push_back({{labels.next(call), slot_text(*tensor), type_text(*tensor),
+                           figure_text(figures.min), figure_text(figures.max), figure_text(figures.mean),
+                           figure_text(figures.l2), count(figures.nan), count(figures.infinite())}});
+  }
+  page.add(std::move(list));
+  page.add(problem_section(dump.problems, "--format json"));
+  return page;
+}
+
+Page dump_comparison_page(const DumpComparison& comparison, const Dump& test,
+                          std::span<const Problem> problems, size_t top) {
+  Page page{.title = comparison.verdict(), .heading = "accelscope dump compare"};
+  Section list{
+      .title = "Tensors", .headings = {"", "", "", "error", "cosine", "max abs", ""}, .text_columns = 3};
+  const auto focus = comparison.divergence ? std::optional(comparison.divergence->row) : std::nullopt;
+  const auto [first, end] = window_around(focus, comparison.rows.size(), top, list);
+  CallLabels labels(test);
+  for (size_t at = first; at < end; ++at) {
+    const DumpComparison::Row& row = comparison.rows[at];
+    const Metrics& metrics = row.metrics;
+    list.lines.push_back(
+        {{labels.next(row.test.call), slot_text(*row.test.tensor), type_text(*row.test.tensor),
+          row.basis == DumpComparison::Basis::nothing ? "-" : figure_text(metrics.error),
+          std::isnan(metrics.cosine) ? "-" : fmt::format("{:.6f}", metrics.cosine),
+          figure_text(metrics.max_absolute),
+          at == focus   ? "FIRST"
+          : row.differs ? "differs"
+                        : ""}});
+  }
+  const auto count_of = [&](auto value, auto member) {
+    return std::ranges::count(comparison.rows, value, member);
+  };
+  if (const auto count = count_of(DumpComparison::Basis::statistics, &DumpComparison::Row::basis))
+    list.items.push_back(
+        {.text = fmt::format(
+             "Statistics alone were compared for {}; they cannot show elements in the wrong order.",
+             counted(count, "tensor"))});
+  if (const auto count = count_of(MatchedBy::order, &DumpComparison::Row::way); count > 1)
+    list.items.push_back({.text = fmt::format("{} were matched by the order of their calls, not by name.",
+                                              counted(count, "tensor"))});
+  page.add(std::move(list));
+  page.add(unmatched_section(comparison));
+  page.add(problem_section(problems, "--format json"));
+  return page;
+}
+
+}  // namespace accelscope

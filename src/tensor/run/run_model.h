@@ -1,0 +1,21 @@
+#pragma once
+
+#include "inject/capture.h"
+#include "tensor/run/model_inputs.h"
+#include "tensor/run/runtime.h"
+
+namespace accelscope {
+
+struct ModelRun {
+  std::string runtime;
+  int64_t operators_kept = 0;
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+  std::string failure;  // if the model failed while it ran; what came before is captured
+};
+
+// Runs an ONNX model once, as step 0, and captures what the configuration asks for. Throws Error.
+ModelRun run_model(const fs::path& path, const InputOptions& input_options,
+                   const RuntimeOptions& runtime_options, CaptureOptions capture_options);
+
+}  // namespace accelscope

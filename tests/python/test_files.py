@@ -1,0 +1,116 @@
+"""Files as NumPy, PyTorch and safetensors write them, against those libraries' own values."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+SMALL_FLOATS = [
+    torch.float8_e4m3fn,
+    torch.float8_e4m3fnuz,
+    torch.float8_e5m2,
+    torch.float8_e5m2fnuz,
+    torch.float8_e8m0fnu,
+    torch.float16,
+    torch.bfloat16,
+]
+
+
+def converted(dump, path):
+    result = dump.run("convert", path, "-o", "npy")
+    assert result.returncode == 0, result.stderr
+    (only,) = Path("npy").iterdir()
+    return np.load(only)
+
+
+@pytest.mark.parametrize("dtype", SMALL_FLOATS)
+def test_every_code_of_a_small_float_is_decoded(dump, dtype):
+    codes = (
+        torch.arange(256**dtype.itemsize).to(torch.uint8 if dtype.itemsize == 1 else torch.int16).view(dtype)
+    )
+    torch.save(codes, "t.pt")
+    torch.save(codes.double(), "exact.pt")
+    (tensor,) = dump.json("compare", "t.pt", "exact.pt")["tensors"]
+    assert (tensor["max_absolute_error"], tensor["non_finite_mismatches"]) == (0, 0)
+    assert np.array_equal(converted(dump, "t.pt"), codes.float().numpy(), equal_nan=True)
+
+
+def test_a_view_is_read_through_its_offset_and_strides(dump):
+    view = torch.arange(60.0).reshape(3, 4, 5)[1:, ::2].permute(2, 0, 1)
+    torch.save(torch.nn.Parameter(view), "t.pt")
+    assert np.array_equal(converted(dump, "t.pt"), view.numpy())
+
+
+def test_a_pickle_is_never_run(dump):
+    class Trap:
+        def __reduce__(self):
+            return (open, ("sprung", "w"))
+
+    torch.save({"trap": Trap(), "w": torch.ones(2)}, "t.pt")
+    assert dump.tensors("t.pt", "op", "max") == [("w", 1)]
+    assert not Path("sprung").exists()
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", ">u2", "<i4", "u8", ">f2", "f4", ">f8", "c8"])
+def test_numpy_types_and_orders(dump, dtype):
+    array = np.asfortranarray(np.random.default_rng(0).uniform(0, 100, (7, 601)).astype(dtype))
+    np.save("t.npy", array)
+    assert np.array_equal(converted(dump, "t.npy"), array)
+    assert dump.tensors("t.npy", "l2") == [(pytest.approx(np.linalg.norm(array.astype("c16")), rel=1e-12),)]
+
+
+def test_safetensors(dump):
+    safetensors.torch.save_file(
+        {"layer10": torch.tensor([1.5, -2]).bfloat16(), "layer9": torch.tensor([[3]])},
+        "t.safetensors",
+        {"a": "b"},
+    )
+    assert dump.tensors("t.safetensors", "op", "dtype", "shape", "min") == [
+        ("layer9", "int64", [1, 1], 3),
+        ("layer10", "bfloat16", [2], -2),
+    ]
+
+
+def test_msprobes_tensors_replace_its_statistics(dump):
+    folder = Path("step3/rank1/dump_tensor_data")
+    folder.mkdir(parents=True)
+    torch.save(torch.tensor([1, float("nan"), float("nan")]), folder / "t.pt")
+    tensor = {
+        "type": "torch.Tensor",
+        "dtype": "torch.float32",
+        "shape": [3],
+        "Max": float("nan"),
+        "data_name": "t.pt",
+    }
+    (folder.parent / "dump.json").write_text(
+        json.dumps({"data": {"Torch.log.0.forward": {"output": [tensor]}}})
+    )
+    assert dump.tensors(".", "step", "rank", "nan", "has_exact_counts") == [(3, 1, 2, True)]
+
+
+@pytest.mark.parametrize("size", [1, 37, 9_000_001])
+def test_metrics_equal_numpys_in_long_sums(dump, size):
+    random = np.random.default_rng(size)
+    reference = random.normal(1000, 1, size).astype("f4")
+    test = reference + random.normal(0, 1, size).astype("f4")
+    np.save("a.npy", test)
+    np.save("b.npy", reference)
+    a, b = test.astype("f8"), reference.astype("f8")
+    p, q = (np.maximum((x - x.min()) / np.ptp(x) if size > 1 else x, np.finfo("f4").eps) for x in (a, b))
+    p, q = p / p.sum(), q / q.sum()
+    expected = {
+        "cosine_similarity": a @ b / np.linalg.norm(a) / np.linalg.norm(b),
+        "max_absolute_error": abs(a - b).max(),
+        "accumulated_relative_error": abs(a / b - 1).sum(),
+        "relative_euclidean_distance": np.linalg.norm(a - b) / np.linalg.norm(b),
+        "kullback_leibler_divergence": (p * np.log(p / q)).sum(),
+        "root_mean_square_error": np.sqrt(((a - b) ** 2).mean()),
+        "within_a_thousandth": (abs((a - b) / b) < 0.001).mean(),
+        "standard_deviation": a.std(),
+        "mean": a.mean(),
+    }
+    (tensor,) = dump.json("compare", "a.npy", "b.npy")["tensors"]
+    assert {key: tensor[key] for key in expected} == pytest.approx(expected, rel=1e-7, abs=1e-9)

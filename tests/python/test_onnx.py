@@ -1,0 +1,182 @@
+"""`dump run` on real ONNX Runtime and real OpenVINO."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+RUNTIMES = ["onnxruntime", "openvino"]
+
+
+def save(path, nodes, weights, shape=("batch", 3, 8, 8), **options):
+    graph = helper.make_graph(
+        nodes,
+        "net",
+        [helper.make_tensor_value_info("x", TensorProto.FLOAT, shape)],
+        [helper.make_tensor_value_info("y", TensorProto.FLOAT, None)],
+        [numpy_helper.from_array(value, name) for name, value in weights.items()],
+    )
+    onnx.save(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path, **options
+    )
+
+
+def save_classifier(path, alpha=0.1, bias=0.0, **options):
+    random = np.random.default_rng(1)
+    weights = {
+        "w1": random.normal(size=(4, 3, 3, 3)),
+        "w2": random.normal(size=(144, 5)) / 12,
+        "b2": np.full(5, bias),
+    }
+    nodes = [
+        helper.make_node("Conv", ["x", "w1"], ["c"], "conv"),
+        helper.make_node("LeakyRelu", ["c"], ["r"], "act", alpha=alpha),
+        helper.make_node("Flatten", ["r"], ["flat"]),
+        helper.make_node("Gemm", ["flat", "w2", "b2"], ["g"], "fc"),
+        helper.make_node("Softmax", ["g"], ["y"], "softmax"),
+    ]
+    save(path, nodes, {name: value.astype("f4") for name, value in weights.items()}, **options)
+
+
+def capture(dump, *arguments):
+    result = dump.run("run", *arguments)
+    assert result.returncode == 0, result.stderr
+    return result.stderr
+
+
+def test_the_two_runtimes_agree_on_a_healthy_model(dump):
+    save_classifier("net.onnx")
+    for runtime in RUNTIMES:
+        capture(dump, "net.onnx", "--runtime", runtime, "--shape", "x=2x3x8x8", "-o", runtime)
+    result = dump.json("compare", *RUNTIMES)
+    assert result["first_divergence"] is None
+    assert len(result["tensors"]) == 13
+    assert result["unmatched"] == []
+    assert dump.tensors("openvino", "op", "shape")[-1] == ("softmax", [2, 5])
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+@pytest.mark.parametrize(
+    ("fault", "found"), [({"alpha": 0.11}, ["act", "fault"]), ({"bias": 0.01}, ["fc", "input"])]
+)
+def test_a_planted_fault_is_traced_to_its_operator(dump, runtime, fault, found):
+    save_classifier("good.onnx")
+    save_classifier("bad.onnx", **fault)
+    capture(dump, "good.onnx", "-o", "reference")
+    capture(dump, "bad.onnx", "--runtime", runtime, "-o", "test")
+    first = dump.json("compare", "test", "reference")["first_divergence"]
+    assert [first["op"], first["kind"]] == found
+    assert dump.run("compare", "test", "reference").returncode == 1
+
+
+def test_inputs_come_from_npy_or_pb_and_outputs_are_the_models_own(dump):
+    save("net.onnx", [helper.make_node("Mul", ["x", "w"], ["y"], "scale")], {"w": np.float32([2, 3])}, (2,))
+    np.save("in.npy", np.float32([5, 7]))
+    Path("in.pb").write_bytes(helper.make_tensor("x", TensorProto.FLOAT, [2], [5, 7]).SerializeToString())
+    for name in ("npy", "pb"):
+        capture(dump, "net.onnx", "--input", f"in.{name}", "-o", name)
+        assert dump.tensors(name, "name", "min", "max") == [("x", 5, 7), ("w", 2, 3), ("y", 10, 21)]
+    np.save("wide.npy", np.float64([5, 7]))
+    assert (
+        'is float64 [2], but input "x" takes float32 [2]'
+        in dump.run("run", "net.onnx", "--input", "wide.npy", "-o", "wide").stderr
+    )
+    assert "holds an earlier capture" in dump.run("run", "net.onnx", "-o", "pb").stderr
+
+
+def test_weights_can_lie_beside_the_model(dump):
+    Path("folder").mkdir()
+    save_classifier("folder/net.onnx", save_as_external_data=True, location="weights", size_threshold=0)
+    save_classifier("net.onnx")
+    capture(dump, "folder/net.onnx", "-o", "test")
+    capture(dump, "net.onnx", "-o", "reference")
+    assert {tensor["error"] for tensor in dump.json("compare", "test", "reference")["tensors"]} == {0}
+
+
+def test_the_configuration_chooses_and_what_it_cannot_have_is_a_warning(dump):
+    save_classifier("net.onnx")
+    entry = {"model_name": "net", "layer": ["conv", "typo"], "opname_range": [{"begin": "flat", "end": "fc"}]}
+    Path("acl.json").write_text(
+        json.dumps(
+            {
+                "dump": {
+                    "dump_path": "out",
+                    "dump_data": "stats",
+                    "dump_level": "op",
+                    "dump_kernel_data": "all",
+                    "dump_list": [entry],
+                }
+            }
+        )
+    )
+    warnings = capture(dump, "net.onnx", "--config", "acl.json")
+    assert dump.tensors("out", "op", "io", "has_values") == [
+        (op, "output", False) for op in ("conv", "flat", "fc")
+    ]
+    assert '"typo"' in warnings
+    assert "dump_kernel_data" in warnings
+
+
+def test_an_exception_dump_holds_the_inputs_of_the_operator_that_failed(dump):
+    nodes = [
+        helper.make_node("Exp", ["x"], ["e"], "exp"),
+        helper.make_node("Mul", ["e", "far"], ["m"], "mul"),
+        helper.make_node("Cast", ["m"], ["i"], "cast", to=TensorProto.INT64),
+        helper.make_node("Gather", ["e", "i"], ["g"], "gather"),
+        helper.make_node("Neg", ["g"], ["y"], "neg"),
+    ]
+    save("net.onnx", nodes, {"far": np.float32(100)}, (4,))
+    assert dump.run("init", "--kind", "exception").returncode == 0
+    assert dump.run("run", "net.onnx", "--config", "acl.json").returncode == 1
+    assert dump.tensors("dump", "op", "name") == [("gather", "e"), ("gather", "i")]
+    assert "out of data bounds" in dump.json("show", "dump")["first_failure"]["message"]
+
+
+def test_a_result_that_only_fusion_gives_is_a_warning(dump):
+    # Fused, the two large factors never meet the input on their own, so nothing overflows.
+    nodes = [
+        helper.make_node("Conv", ["x", "w"], ["c"], "conv"),
+        helper.make_node("Mul", ["c", "small"], ["y"], "mul"),
+    ]
+    save(
+        "net.onnx", nodes, {"w": np.full((1, 3, 3, 3), 1e38, "f4"), "small": np.full((1, 1, 1), 1e-30, "f4")}
+    )
+    assert 'exposing the inner tensors changes output "y"' in capture(dump, "net.onnx", "-o", "out")
+
+
+def test_a_lower_precision_has_its_own_tolerance(dump):
+    save_classifier("net.onnx")
+    capture(dump, "net.onnx", "-o", "reference")
+    capture(dump, "net.onnx", "--runtime", "openvino", "--precision", "bf16", "-o", "test")
+    result = dump.json("compare", "test", "reference")
+    assert result["first_divergence"] is None
+    assert {tensor["tolerance"] for tensor in result["tensors"]} == {0.05}
+
+
+def test_what_cannot_run_says_why_and_leaves_nothing(dump):
+    save_classifier("net.onnx")
+    Path("cut.onnx").write_bytes(Path("net.onnx").read_bytes()[:300])
+    assert "cut.onnx: is damaged" in dump.run("run", "cut.onnx", "-o", "out").stderr
+    assert (
+        "--provider cuda needs a build"
+        in dump.run("run", "net.onnx", "--provider", "cuda", "-o", "out").stderr
+    )
+    assert not Path("out").exists()
+
+
+def test_our_places_in_onnx_runtimes_table_are_those_of_its_header(tmp_path):
+    ours = (Path(__file__).parents[2] / "src/vendor/onnxruntime_api.h").read_text()
+    places = re.findall(r"^  (\w+) = (\d+),", ours, re.MULTILINE)
+    header = next(Path(os.environ["RUNTIMES"], "include").rglob("onnxruntime_c_api.h"))
+    checks = [
+        f"static_assert(offsetof(OrtApi, {name}) == {place} * sizeof(void*));" for name, place in places
+    ]
+    assert len(checks) > 20
+    (tmp_path / "check.cpp").write_text("\n".join(["#include <cstddef>", f'#include "{header}"', *checks]))
+    subprocess.run(["g++", "-std=c++17", "-fsyntax-only", tmp_path / "check.cpp"], check=True)
