@@ -4,12 +4,15 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <chrono>
 #include <cstring>
 #include <iostream>
 #include <random>
 #include <span>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -64,6 +67,33 @@ int scan_tables(const char* path, std::span<char*> queries) {
   return 0;
 }
 
+#ifdef __x86_64__
+__attribute__((target_clones("avx512f", "avx2", "default")))
+#endif
+uint64_t
+add_up(std::span<const uint64_t> words) {
+  using Wide = uint64_t __attribute__((vector_size(64), aligned(8)));
+  Wide sums{};
+  for (size_t at = 0; at + 8 <= words.size(); at += 8) sums += *reinterpret_cast<const Wide*>(&words[at]);
+  return sums[0] + sums[1] + sums[2] + sums[3] + sums[4] + sums[5] + sums[6] + sums[7];
+}
+
+// Prints the seconds in which all cores add up that many bytes of memory.
+int read_memory(size_t bytes) {
+  const std::vector<uint64_t> words(bytes / sizeof(uint64_t), 1);
+  const size_t cores = std::thread::hardware_concurrency();
+  const size_t share = words.size() / cores / 8 * 8;
+  std::atomic<uint64_t> total = 0;
+  const auto start = std::chrono::steady_clock::now();
+  {
+    std::vector<std::jthread> threads;
+    for (size_t core = 0; core < cores; ++core)
+      threads.emplace_back([&, core] { total += add_up(std::span(words).subspan(core * share, share)); });
+  }
+  std::cout << std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() << '\n';
+  return total == share * cores ? 0 : 1;
+}
+
 // Copies a trace, giving each event's arguments a value that no other has.
 int make_arguments_unique() {
   std::ios::sync_with_stdio(false);
@@ -83,8 +113,9 @@ int main(int argc, char** argv) try {
   const std::string_view job = argc > 1 ? arguments[1] : "";
   if (job == "floor" && argc == 3) return visit_events(arguments[2]);
   if (job == "scan" && argc > 3) return scan_tables(arguments[2], arguments.subspan(3));
+  if (job == "memory" && argc == 3) return read_memory(std::stoull(arguments[2]));
   if (job == "unique") return make_arguments_unique();
-  std::cerr << "usage: baseline floor TRACE | scan DATABASE QUERY... | unique <TRACE >TRACE\n";
+  std::cerr << "usage: baseline floor TRACE | scan DATABASE QUERY... | memory BYTES | unique <TRACE >TRACE\n";
   return 2;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -13,14 +13,19 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "formats/chrome/format.h"
+#include "inject/config/config.h"
 #include "load/load.h"
 #include "load/ranks.h"
 #include "model/build.h"
 #include "output/escape.h"
 #include "output/report_page.h"
 #include "output/rows.h"
+#include "output/tensors/pages.h"
+#include "output/tensors/tables.h"
 #include "query/timeline/links.h"
 #include "query/timeline/totals.h"
+#include "tensor/readers/readers.h"
+#include "tensor/run/onnx_model.h"
 
 namespace accelscope {
 namespace {
@@ -113,6 +118,47 @@ void fuzz_layout(std::string_view data) {
   report_on(put("run_ascend_pt/ASCEND_PROFILER_OUTPUT/trace_view.json", parts[5]));
 }
 
+// The first byte chooses what the file is called, and with that its reader.
+void fuzz_dump(std::string_view data) {
+  constexpr std::array kNames{"t.npy",
+                              "t.pt",
+                              "t.safetensors",
+                              "dump.json",
+                              "rank0.tensors",
+                              "A.a.1.2.1700000000000001",
+                              "Opdebug.Node_OpDebug.1.2.1700000000000001",
+                              "statistic.csv"};
+  if (data.empty()) return;
+  try {
+    Dump dump =
+        load_dump(put(kNames.at(static_cast<unsigned char>(data[0]) % kNames.size()), data.substr(1)));
+    for (const DumpedCall& call : dump.calls) {
+      if (std::ranges::any_of(call.tensors, [](const DumpedTensor& tensor) {
+            return tensor.storage && element_count(tensor.shape) > 1 << 20;
+          }))
+        return;  // slow
+    }
+    add_statistics(dump, 1);
+    dump_page(dump, first_faults(dump), 5);
+    require(repair_json(json_rows(tensor_table(dump))).has_value());
+    compare_dumps(dump, dump, {}).verdict();
+  } catch (const Error& error) {
+    require(!std::string_view(error.what()).empty());
+  }
+}
+
+void fuzz_model(std::string_view data) {
+  try {
+    const OnnxModel model(put("model.onnx", data));
+    model.first_nodes(1, model.outputs);
+    for (const auto& [name, message] : model.weights) parse_onnx_tensor(message, model.path.parent_path());
+  } catch (const Error& error) {
+    require(!std::string_view(error.what()).empty());
+  }
+}
+
+void fuzz_config(std::string_view data) { describe(check_config(data, std::nullopt, PathCheck::off).config); }
+
 void fuzz_text(std::string_view data) {
   parse_micros_as_ns(data);
   parse_duration(data);
@@ -139,12 +185,11 @@ void fuzz_text(std::string_view data) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace accelscope;
-  static const auto kTarget = std::map<std::string_view, void (*)(std::string_view)>{
-      {"chunks", fuzz_chunks},
-      {"trace", fuzz_trace},
-      {"table", fuzz_table},
-      {"layout", fuzz_layout},
-      {"text", fuzz_text}}.at(environment("FUZZ_TARGET"));
+  static const auto kTarget =
+      std::map<std::string_view, void (*)(std::string_view)>{
+          {"chunks", fuzz_chunks}, {"trace", fuzz_trace}, {"table", fuzz_table},   {"layout", fuzz_layout},
+          {"dump", fuzz_dump},     {"model", fuzz_model}, {"config", fuzz_config}, {"text", fuzz_text}}
+          .at(environment("FUZZ_TARGET"));
   kTarget({reinterpret_cast<const char*>(data), size});
   return 0;
 }

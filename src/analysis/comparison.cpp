@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "analysis/step_groups.h"
+#include "analysis/short_name.h"
 
 namespace accelscope {
 namespace {
@@ -19,15 +19,18 @@ struct Amount {
 
 using Amounts = std::map<std::string, Amount>;
 
+// The lengths of a run's steps, each the mean over its devices, by phase and batch size.
+using StepLengths = std::map<std::string, std::vector<double>>;
+
 // One run, ready to compare.
 struct ComparedRun {
   double units = 0;  // device steps, or devices
+  double length = 0;
   Amounts categories;
-  Amounts phases;
+  Amounts idle_causes;
   Amounts families;
   Amounts kernels;
-  std::vector<double> step_lengths;  // each the mean over the devices
-  double length = 0;
+  StepLengths steps;
 };
 
 // The spread is that of the middle two thirds, which one stray call does not move.
@@ -47,41 +50,61 @@ Amounts amounts_of(const Attribution::ByName& shares, double units) {
   return amounts;
 }
 
-ComparedRun prepare_run(const Report& report, bool by_step) {
-  ComparedRun run;
+// Where the host keeps pace with the device, its markers time the steps. Their spans on the device can
+// overlap.
+StepLengths step_lengths(const Report& report, int64_t device_span) {
+  int64_t marked = 0;
+  for (const Summary::Step& step : report.steps)
+    marked = saturating_add(marked, step.device == kHost ? 0 : step.marked.length());
+  const bool keeps_pace = marked >= device_span - (device_span / 10);
+  std::map<std::pair<std::string, int64_t>, std::pair<double, double>> sums;
+  for (const Summary::Step& step : report.steps) {
+    if (step.device == kHost) continue;
+    auto& [sum, count] =
+        sums[{step.phase == Phase::none ? "" : fmt::format("{}, batch {}", name_of(step.phase), step.batch),
+              step.number}];
+    sum += static_cast<double>(keeps_pace ? step.marked.length() : step.length());
+    ++count;
+  }
+  StepLengths lengths;
+  for (const auto& [key, sum] : sums) lengths[key.first].push_back(sum.first / sum.second);
+  return lengths;
+}
+
+// It is taken to hold `work` times the work of the run that it is compared with.
+ComparedRun prepare_run(const Report& report, bool by_step, double work = 1) {
+  ComparedRun run{work * static_cast<double>(report.devices.size())};
   Breakdown time;
+  for (const Summary::Device& device : report.devices) time += device.time;
+  int64_t length = time.span;
   if (by_step) {
-    std::map<int64_t, std::pair<double, double>> by_number;
+    int64_t marked = 0;
+    run.units = 0;
     for (const Summary::Step& step : report.steps) {
-      if (step.device == kHost) continue;
-      time += step.time;
-      ++run.units;
-      run.length += static_cast<double>(step.length());
-      by_number[step.number].first += static_cast<double>(step.length());
-      ++by_number[step.number].second;
+      run.units += step.device == kHost ? 0 : 1;
+      marked = saturating_add(marked, step.device == kHost ? 0 : step.marked.length());
     }
-    for (const auto& [number, sum] : by_number) run.step_lengths.push_back(sum.first / sum.second);
-    for (const auto& [key, group] : group_steps(report.steps)) {
-      if (key.first == Phase::none) continue;
-      run.phases[fmt::format("{}, batch {}", name_of(key.first), key.second)] = {
-          1, static_cast<double>(group.lengths.mean()), variance_of_mean(group.lengths)};
-    }
-  } else {
-    for (const Summary::Device& device : report.devices) time += device.time;
-    run.units = static_cast<double>(report.devices.size());
-    run.length = static_cast<double>(time.span);
+    length = std::max(length, marked);
+    run.steps = step_lengths(report, time.span);
   }
   const auto mean = [&](int64_t sum) { return static_cast<double>(sum) / run.units; };
-  run.length /= run.units;
+  run.length = mean(length);
   run.categories = {{"compute", {1, mean(time.compute)}},
                     {"exposed communication", {1, mean(time.exposed_communication)}},
                     {"exposed copy", {1, mean(time.exposed_copy)}},
                     {"idle", {1, mean(time.idle)}}};
-  if (by_step) run.categories["before or after the device's work"] = {1, run.length - mean(time.span)};
+  if (by_step) run.categories["before or after the device's work"] = {1, mean(length - time.span)};
+  for (const Summary::Device& device : report.devices) {
+    for (size_t cause = 0; cause < kIdleCauses.size(); ++cause) {
+      Amount& amount = run.idle_causes[std::string(kIdleCauses[cause])];
+      amount = {1, amount.ns + mean(device.symptoms.tallies[cause].total)};
+    }
+  }
   run.families = amounts_of(report.attribution.families, run.units);
   for (const auto& list : {with_collectives_joined(report.kernels), report.copies}) {
     for (const auto& [name, kind, durations] : list) {
-      Amount& amount = run.kernels[name];
+      // Ascend numbers its collectives anew in each run.
+      Amount& amount = run.kernels[name.starts_with("hcom_") ? short_name(name) : name];
       amount = {amount.calls + mean(durations.count()), amount.ns + mean(durations.total()),
                 variance_of_mean(durations)};
     }
@@ -122,36 +145,95 @@ std::vector<Change> changes_between(const Amounts& before, const Amounts& after)
   return changes;
 }
 
-// Welch's interval for the difference of two means.
-std::optional<int64_t> noise_between(std::span<const double> before, std::span<const double> after) {
-  if (before.size() < 2 || after.size() < 2) return std::nullopt;
-  double variance = 0;
-  double shares = 0;
-  for (const std::span<const double> lengths : {before, after}) {
-    const auto count = static_cast<double>(lengths.size());
-    const double mean = std::accumulate(lengths.begin(), lengths.end(), 0.0) / count;
-    double squares = 0;
-    for (const double length : lengths) squares += (length - mean) * (length - mean);
-    const double of_mean = squares / (count - 1) / count;
-    variance += of_mean;
-    shares += of_mean * of_mean / (count - 1);
-  }
-  if (variance == 0) return 0;
-  // Student's t at 97.5%, by degrees of freedom; past these, 1.96 + 2.6 / df is within 0.5%.
-  constexpr std::array kQuantiles{12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31};
-  const double freedom = std::max(1.0, std::round(variance * variance / shares));
-  const double quantile =
-      freedom <= kQuantiles.size() ? kQuantiles.at(static_cast<size_t>(freedom) - 1) : 1.96 + 2.6 / freedom;
-  return std::llround(quantile * std::sqrt(variance));
+double mean_of(std::span<const double> values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
-void weigh_shared_kernels(Comparison& result) {
+// Pulls stray steps in to five median absolute deviations.
+std::vector<double> without_strays(std::vector<double> lengths) {
+  const auto median = [](std::vector<double> values) {
+    std::ranges::sort(values);
+    return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
+  };
+  const double usual = median(lengths);
+  std::vector<double> deviations = lengths;
+  for (double& deviation : deviations) deviation = std::abs(deviation - usual);
+  const double reach = 5 * median(deviations);
+  for (double& length : lengths) length = std::clamp(length, usual - reach, usual + reach);
+  return lengths;
+}
+
+// The mean step of both runs at one mix of phases, with Welch's interval for their difference.
+struct StepEstimate {
+  std::array<double, 2> means{};
+  std::optional<double> noise;
+
+  bool is_noise() const { return noise && std::abs(means[1] - means[0]) <= *noise; }
+};
+
+StepEstimate estimate_steps(const StepLengths& before, const StepLengths& after, bool is_robust) {
+  StepEstimate estimate;
+  double steps = 0;
+  for (const auto& [phase, lengths] : before)
+    steps += after.contains(phase) ? static_cast<double>(lengths.size()) : 0;
+  double variance = 0;
+  double shares = 0;
+  std::array<bool, 2> has_spread{};
+  for (const auto& [phase, old_lengths] : before) {
+    for (size_t run = 0; run < 2 && after.contains(phase); ++run) {
+      const std::vector<double>& given = run == 0 ? old_lengths : after.at(phase);
+      const std::vector<double> lengths = is_robust ? without_strays(given) : given;
+      const double weight = static_cast<double>(old_lengths.size()) / steps;
+      const double mean = mean_of(lengths);
+      estimate.means.at(run) += weight * mean;
+      if (lengths.size() < 2) continue;
+      has_spread.at(run) = true;
+      const auto count = static_cast<double>(lengths.size());
+      double squares = 0;
+      for (const double length : lengths) squares += (length - mean) * (length - mean);
+      const double of_mean = weight * weight * squares / (count - 1) / count;
+      variance += of_mean;
+      shares += of_mean * of_mean / (count - 1);
+    }
+  }
+  if (!has_spread[0] || !has_spread[1]) return estimate;
+  // Student's t at 97.5%, by degrees of freedom; past these, 1.96 + 2.6 / df is within 0.5%.
+  constexpr std::array kQuantiles{12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31};
+  const double freedom = shares == 0 ? 1 : std::max(1.0, std::round(variance * variance / shares));
+  const double quantile =
+      freedom <= kQuantiles.size() ? kQuantiles.at(static_cast<size_t>(freedom) - 1) : 1.96 + (2.6 / freedom);
+  estimate.noise = quantile * std::sqrt(variance);
+  return estimate;
+}
+
+void compare_steps(const StepLengths& before, const StepLengths& after, Comparison& result) {
+  std::array<Amounts, 2> phases;
+  for (const auto& [run, steps, count] :
+       {std::tuple{0, &before, &result.before_steps}, {1, &after, &result.after_steps}}) {
+    for (const auto& [phase, lengths] : *steps) {
+      *count += std::ssize(lengths);
+      if (!phase.empty()) phases.at(run)[phase] = {1, mean_of(lengths)};
+    }
+  }
+  result.phases = changes_between(phases[0], phases[1]);
+  if (std::ranges::none_of(before, [&](const auto& phase) { return after.contains(phase.first); })) return;
+  const StepEstimate plain = estimate_steps(before, after, false);
+  const StepEstimate robust = estimate_steps(before, after, true);
+  // One stray step must not hide that all the others changed.
+  result.is_noise = plain.is_noise() && robust.is_noise();
+  if (const auto noise = plain.is_noise() == result.is_noise ? plain.noise : robust.noise)
+    result.noise_ns = std::llround(*noise);
+  if (result.phases.empty()) return;
+  result.before_ns = std::llround(plain.means[0]);
+  result.after_ns = std::llround(plain.means[1]);
+}
+
+void weigh_shared_kernels(std::span<const Change> kernels, Comparison& result) {
   constexpr size_t kFewestToJudge = 3;
-  constexpr double kSameWork = 0.05;
   std::vector<double> ratios;
   double all_ns = 0;
   double shared_ns = 0;
-  for (const Change& kernel : result.kernels) {
+  for (const Change& kernel : kernels) {
     const double both = static_cast<double>(kernel.before_ns) + static_cast<double>(kernel.after_ns);
     all_ns += both;
     if (kernel.before_calls == 0 || kernel.after_calls == 0) continue;
@@ -162,15 +244,14 @@ void weigh_shared_kernels(Comparison& result) {
   if (ratios.size() < kFewestToJudge || !result.shares_kernels) return;
   std::ranges::sort(ratios);
   result.work_ratio = ratios[ratios.size() / 2];
-  if (result.basis == Comparison::Basis::step || std::abs(result.work_ratio - 1) <= kSameWork) return;
-  result.basis = Comparison::Basis::work;
-  const auto scaled = [&](int64_t ns) { return std::llround(static_cast<double>(ns) / result.work_ratio); };
-  result.after_ns = scaled(result.after_ns);
-  for (Change& category : result.categories) {
-    category.after_ns = scaled(category.after_ns);
-    category.from_time_per_call_ns = category.delta_ns();
-  }
-  sort_by_size(result.categories);
+}
+
+std::string hardware_change(const Report& before, const Report& after) {
+  const std::string old_name = before.hardware(before.devices.front());
+  const std::string new_name = after.hardware(after.devices.front());
+  return old_name.empty() || new_name.empty() || old_name == new_name
+             ? ""
+             : fmt::format("{} to {}", old_name, new_name);
 }
 
 }  // namespace
@@ -185,23 +266,29 @@ bool has_device_steps(const Report& report) {
 }
 
 Comparison compare(const Report& before, const Report& after) {
+  constexpr double kSameWork = 0.05;
   const bool by_step = has_device_steps(before) && has_device_steps(after);
-  const ComparedRun old_run = prepare_run(before, by_step);
-  const ComparedRun new_run = prepare_run(after, by_step);
   Comparison result{.basis = by_step ? Comparison::Basis::step : Comparison::Basis::capture,
-                    .before_steps = std::ssize(old_run.step_lengths),
-                    .after_steps = std::ssize(new_run.step_lengths),
-                    .before_ns = std::llround(old_run.length),
-                    .after_ns = std::llround(new_run.length),
-                    .noise_ns = noise_between(old_run.step_lengths, new_run.step_lengths),
-                    .categories = changes_between(old_run.categories, new_run.categories),
-                    .phases = changes_between(old_run.phases, new_run.phases),
-                    .families = changes_between(old_run.families, new_run.families),
-                    .kernels = changes_between(old_run.kernels, new_run.kernels)};
-  weigh_shared_kernels(result);
+                    .hardware_change = hardware_change(before, after)};
+  const ComparedRun old_run = prepare_run(before, by_step);
+  ComparedRun new_run = prepare_run(after, by_step);
+  weigh_shared_kernels(changes_between(old_run.kernels, new_run.kernels), result);
+  if (!by_step && std::abs(result.work_ratio - 1) > kSameWork) {
+    result.basis = Comparison::Basis::work;
+    new_run = prepare_run(after, by_step, result.work_ratio);
+  }
+  result.before_ns = std::llround(old_run.length);
+  result.after_ns = std::llround(new_run.length);
+  compare_steps(old_run.steps, new_run.steps, result);
+  result.categories = changes_between(old_run.categories, new_run.categories);
+  result.idle_causes = changes_between(old_run.idle_causes, new_run.idle_causes);
+  result.families = changes_between(old_run.families, new_run.families);
+  result.kernels = changes_between(old_run.kernels, new_run.kernels);
   const auto operators = result.shares_kernels ? &Attribution::operators : &Attribution::outer_operators;
   result.operators = changes_between(amounts_of(before.attribution.*operators, old_run.units),
                                      amounts_of(after.attribution.*operators, new_run.units));
+  result.problems = before.problems;
+  result.problems.insert(result.problems.end(), after.problems.begin(), after.problems.end());
   return result;
 }
 

@@ -24,8 +24,7 @@ struct Comparison {
   enum class Basis : uint8_t {
     step,
     capture,
-    work,  // the captures hold different amounts, so the second's span and categories are scaled to the
-           // first's
+    work,  // the captures hold different amounts, so the second is scaled to the first's
   };
 
   Basis basis = Basis::capture;
@@ -34,18 +33,21 @@ struct Comparison {
   int64_t before_ns = 0;
   int64_t after_ns = 0;
   std::optional<int64_t> noise_ns;  // half of the 95% confidence interval of their difference
-  double work_ratio = 1;            // the median over the shared kernels of calls after to calls before
-  bool shares_kernels = true;       // if not, operators are the outermost ones
+  bool is_noise = false;
+  std::string hardware_change;  // "A100 to H100"
+  double work_ratio = 1;        // the median over the shared kernels of calls after to calls before
+  bool shares_kernels = true;   // if not, operators are the outermost ones
 
   std::vector<Change> categories;  // they add up to a step, or to the capture's span
-  std::vector<Change> phases;      // the length of one step, by phase and batch size
-  std::vector<Change> families;    // largest difference first, as are the next two
+  std::vector<Change> idle_causes;
+  std::vector<Change> phases;    // the length of one step, by phase and batch size
+  std::vector<Change> families;  // largest difference first, as are the next two
   std::vector<Change> operators;
   std::vector<Change> kernels;
+  std::vector<Problem> problems;
 
   double percent() const;
-  bool is_noise() const { return noise_ns && std::abs(after_ns - before_ns) <= *noise_ns; }
-  bool is_slower_by(double limit_percent) const { return percent() > limit_percent && !is_noise(); }
+  bool is_slower_by(double limit_percent) const { return percent() > limit_percent && !is_noise; }
 };
 
 bool has_device_steps(const Report& report);

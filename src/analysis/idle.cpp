@@ -77,8 +77,12 @@ class GapExplainer {
       const Interval launching = host_time(launch);
       const bool is_slow_call =
           call != kNoRow && std::min(launching.end, time.end) - time.start > kLongestKernelGap;
-      if ((launching.start > time.start || is_slow_call) && !waits_for_unrecorded_work(time))
-        return blame_host(time, launches_.origin_of(after.slice), after);
+      if (launching.start > time.start || is_slow_call) {
+        const Row origin = launches_.origin_of(after.slice);
+        if (!waits_for_unrecorded_work(time)) return blame_host(time, origin, after);
+        symptoms_[Symptom::unexplained].add(time.length(), time, after.slice);
+        return {time, Symptom::unexplained, activity_during(time, origin), time.length()};
+      }
     }
     Symptom cause = Symptom::unexplained;
     if (time.length() < kLongestKernelGap) {
@@ -128,6 +132,7 @@ class GapExplainer {
       const int64_t ns = std::min(left, most);
       if (ns > 0) symptoms_[cause].add(ns, time, after.slice);
       if (ns > std::exchange(largest, std::max(largest, ns))) gap.cause = cause;
+      gap.blamed = largest;
       left -= ns;
       return ns;
     };
@@ -211,11 +216,11 @@ std::vector<IdleActivity> activities_in(const Partition& partition, std::span<co
   std::map<std::pair<Symptom, std::string>, Tally> by_name;
   std::unordered_map<uint64_t, Tally*> by_id;
   for (const Gap& gap : gaps) {
-    if (gap.cause > Symptom::allocator) continue;
+    if (gap.blamed == 0) continue;
     const uint64_t name = gap.activity == kNoRow ? 0 : partition.slices.name[gap.activity];
     Tally*& tally = by_id[(name << 8U) | static_cast<uint8_t>(gap.cause)];
     if (tally == nullptr) tally = &by_name[{gap.cause, activity_name(partition, gap.activity)}];
-    tally->add(gap.time.length(), gap.time, gap.activity);
+    tally->add(gap.blamed, gap.time, gap.activity);
   }
   std::vector<IdleActivity> activities;
   for (const auto& [key, tally] : by_name) activities.push_back({key.first, key.second, tally});

@@ -22,8 +22,9 @@ struct HostStalls {
 // A stretch in which a device ran nothing.
 struct Gap {
   Interval time;
-  Symptom cause;  // of most of it
-  Row activity;   // the innermost host slice that covers half of it, if the host was at fault
+  Symptom cause;       // of most of it
+  Row activity;        // the innermost host slice that covers half of it, if the host was at fault or blocked
+  int64_t blamed = 0;  // on that cause
 };
 
 constexpr const char* kUntracedCode = "(code between the recorded calls)";

@@ -55,8 +55,10 @@ std::vector<Report::Missing> find_missing(const Report& report) {
   need(!report.attribution.python_frames.empty(), kStackRemedy);
   need(!report.memory_peaks.empty(), kMemoryRemedy);
   need(!report.steps.empty(), kStepRemedy);
-  need(calls.empty() ||
-           std::ranges::any_of(calls, [](const Matching::Call& call) { return call.sort().bytes >= 0; }),
+  need(calls.empty() || std::ranges::any_of(calls,
+                                            [](const Matching::Call& call) {
+                                              return call.sort().bytes >= 0 || call.call->sent_bytes >= 0;
+                                            }),
        kSizeRemedy);
   need(std::ranges::any_of(report.classes.kernels,
                            [](const auto& type) { return type.second.measured_ns > 0; }),

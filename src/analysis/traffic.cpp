@@ -46,6 +46,35 @@ class GroupRanks {
 
 }  // namespace
 
+GroupSizes::GroupSizes(const Report& report) : report_(report) {
+  std::set<int64_t> ranks;
+  int64_t world = 0;
+  for (const auto& [id, source] : report.sources) {
+    ranks.insert(source.origin.rank);
+    world = std::max(world, source.origin.rank + 1);
+    for (const Fact& fact : source.facts) {
+      const auto* size = std::get_if<int64_t>(&fact.value);
+      if (size != nullptr && fact.key == "parallel.world_size") world = std::max(world, *size);
+    }
+    for (const Link& link : source.links) {
+      const int64_t reach = std::max(link.from, link.to) + 1;
+      world = std::max(world, reach);
+      if (!link.has_job_ranks) places_[id][link.group] = std::max(places_[id][link.group], reach);
+    }
+  }
+  is_partial_job_ = std::ssize(ranks) < world;
+}
+
+int64_t GroupSizes::of(const Matching::Call& call) const {
+  if (call.sort().group_size > 0) return call.sort().group_size;
+  if (const auto own = places_.find(call.owner->source); own != places_.end()) {
+    const auto named = own->second.find(report_.matching.groups[call.group].name);
+    if (named != own->second.end() || own->second.size() == 1)
+      return std::max(call.ranks, (named != own->second.end() ? named : own->second.begin())->second);
+  }
+  return call.ranks > 1 && !is_partial_job_ ? call.ranks : 0;
+}
+
 std::optional<double> CollectiveClass::algorithm_bandwidth() const {
   if (sort.bytes <= 0 || transfer_ns <= 0 || (sort.is_size_per_rank && ranks <= 0)) return std::nullopt;
   const double bytes =
@@ -59,7 +88,9 @@ std::optional<double> CollectiveClass::bus_bandwidth() const {
   return bandwidth && factor ? std::optional(*bandwidth * *factor) : std::nullopt;
 }
 
-std::vector<CollectiveClass> collective_classes(const Matching& matching) {
+std::vector<CollectiveClass> collective_classes(const Report& report) {
+  const Matching& matching = report.matching;
+  const GroupSizes sizes(report);
   std::map<std::pair<uint32_t, Collectives::Sort>, CollectiveClass> by_value;
   std::map<std::pair<uint32_t, const Collectives::Sort*>, CollectiveClass*> by_address;
   for (const Matching::Call& call : matching.calls) {
@@ -73,7 +104,8 @@ std::vector<CollectiveClass> collective_classes(const Matching& matching) {
     CollectiveClass& one = *known;
     ++one.calls;
     one.matched_calls += call.ranks > 1 ? 1 : 0;
-    one.ranks = std::max({one.ranks, one.sort.group_size, call.ranks > 1 ? call.ranks : 0});
+    one.ranks = std::max(one.ranks, sizes.of(call));
+    one.lacks_ranks = one.lacks_ranks || sizes.lacks_ranks(call);
     one.wait_ns = saturating_add(one.wait_ns, call.wait);
     one.transfer_ns = saturating_add(one.transfer_ns, call.transfer());
     if (call.call->time.length() <= one.longest_ns) continue;

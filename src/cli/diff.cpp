@@ -70,7 +70,6 @@ Comparison compare_runs(const std::vector<fs::path>& paths, const DiffFlags& fla
     if (report.devices.empty())
       throw InputError(paths[run], "it holds no device work to compare",
                        "Profile with device activity switched on.");
-    warn_about(report.problems);
   }
   return compare(reports[0], reports[1]);
 }
@@ -108,14 +107,11 @@ Exit view_both(const std::vector<fs::path>& paths, const DiffFlags& flags) {
 
 void write_comparison(const Comparison& comparison, const DiffFlags& flags) {
   const OutputFormat format = flags.format.value();
-  if (flags.table.empty() && format == OutputFormat::markdown) {
-    write_markdown(comparison_page(comparison, flags.top.value_or(kDiffTop)), std::cout);
+  if (flags.table.empty() && (format == OutputFormat::markdown || format == OutputFormat::text)) {
+    write_page(comparison_page(comparison, flags.top.value_or(kDiffTop)), format);
     return;
   }
-  if (flags.table.empty() && format == OutputFormat::text) {
-    write_text(comparison_page(comparison, flags.top.value_or(kDiffTop)), describe_stdout(), std::cout);
-    return;
-  }
+  warn_about(comparison.problems);
   auto tables = comparison_tables(comparison);
   if (!flags.table.empty() || format == OutputFormat::csv)
     std::erase_if(tables, [&](const auto& entry) {
@@ -158,9 +154,9 @@ std::function<Exit()> declare_diff(Flags& flags) {
   own->format.declare(flags);
   flags.text("--fail-above", "PERCENT", own->fail_above,
              "Exit 1 if AFTER is slower by more than this, and by more than noise");
-  flags.choice(
-      "--table", own->table, tables,
-      "One table in full: verdict, categories, phases, families,\noperators or changes (the kernels)");
+  flags.choice("--table", own->table, tables,
+               "One table in full: verdict, categories, idle_causes, phases, families,\noperators or changes "
+               "(the kernels)");
   flags.number("--top", own->top, 0, INT32_MAX,
                "Lines of each list (default: 8 on the screen, all in tables)");
   own->selection.declare(flags);

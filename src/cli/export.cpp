@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/selection.h"
+#include "cli/serve.h"
 #include "cli/terminal.h"
 #include "output/escape.h"
 #include "output/html.h"
@@ -87,6 +88,7 @@ Exit run_export(const ExportFlags& flags) {
   } else {
     Page page = full_report_page(report, flags.top.value_or(kHtmlTop));
     page.title += flags.selection.remark();
+    page.heading = "accelscope report of " + title_of(paths.front());
     out.write(html_report(page, report));
   }
   out.commit();

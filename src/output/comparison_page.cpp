@@ -4,6 +4,7 @@
 
 #include "analysis/short_name.h"
 #include "output/ranking.h"
+#include "output/report_page.h"
 
 namespace accelscope {
 namespace {
@@ -84,22 +85,21 @@ Table verdict_table(const Comparison& result) {
             {"after_ns", Type::integer},
             {"percent", Type::real},
             {"noise_ns", Type::integer},
+            {"is_noise", Type::integer},
             {"before_steps", Type::integer},
             {"after_steps", Type::integer},
             {"work_ratio", Type::real},
             {"message", Type::text}}},
           {{std::string(kBasisNames.at(static_cast<size_t>(result.basis))), result.before_ns, result.after_ns,
-            result.percent(), value_or_null(result.noise_ns), result.before_steps, result.after_steps,
-            result.work_ratio, verdict_of(result)}}};
+            result.percent(), value_or_null(result.noise_ns), int64_t{result.is_noise ? 1 : 0},
+            result.before_steps, result.after_steps, result.work_ratio, verdict_of(result)}}};
 }
 
-}  // namespace
-
-std::string verdict_of(const Comparison& comparison) {
+std::string time_verdict(const Comparison& comparison) {
   const int64_t delta = comparison.after_ns - comparison.before_ns;
   std::string_view word = delta > 0 ? "Slower" : "Faster";
-  if (comparison.is_noise()) word = "No clear change";
-  if (delta == 0) word = "No change";
+  if (comparison.is_noise) word = "No clear change";
+  if (std::abs(comparison.percent()) < 0.05) word = "No change";
   const std::string times =
       fmt::format("{} before, {} after ({:+.1f}%)", format_duration(comparison.before_ns),
                   format_duration(comparison.after_ns), comparison.percent());
@@ -121,11 +121,25 @@ std::string verdict_of(const Comparison& comparison) {
                      counted(comparison.before_steps, "step"), comparison.after_steps);
 }
 
+}  // namespace
+
+std::string verdict_of(const Comparison& comparison) {
+  std::string verdict = time_verdict(comparison);
+  if (!comparison.phases.empty())
+    verdict +=
+        " Steps are compared within a phase and batch size, at the first run's mix; the lists are of each "
+        "run's own mean step.";
+  return comparison.hardware_change.empty()
+             ? verdict
+             : fmt::format("{} The hardware changed from {}.", verdict, comparison.hardware_change);
+}
+
 Page comparison_page(const Comparison& comparison, size_t top) {
   constexpr std::array kUnits{"per step and device", "per device", "per device, scaled to the same work"};
   Page page{.title = verdict_of(comparison), .heading = "accelscope diff"};
   page.add(change_section({.title = "Categories", .remark = kUnits.at(static_cast<size_t>(comparison.basis))},
                           comparison.categories, comparison.categories.size(), Calls::hidden));
+  page.add(change_section({.title = "Idle time by cause"}, comparison.idle_causes, top, Calls::hidden));
   page.add(change_section({.title = "Steps by phase"}, comparison.phases, top, Calls::hidden));
   const bool has_operators = std::ranges::any_of(comparison.operators, [](const Change& row) {
     return row.name != kNoOperator && row.before_calls > 0 && row.after_calls > 0;
@@ -139,12 +153,14 @@ Page comparison_page(const Comparison& comparison, size_t top) {
   page.add(change_section({.title = "Kernel families"}, comparison.families, top, Calls::shown));
   if (comparison.shares_kernels || !has_operators)
     page.add(change_section({.title = "Kernels"}, comparison.kernels, top, Calls::shown));
+  page.add(problem_section(comparison.problems, "`accelscope report --table problems`"));
   return page;
 }
 
 std::vector<std::pair<std::string_view, Table>> comparison_tables(const Comparison& comparison) {
   return {{"verdict", verdict_table(comparison)},
           {"categories", change_table(comparison.categories)},
+          {"idle_causes", change_table(comparison.idle_causes)},
           {"phases", change_table(comparison.phases)},
           {"families", change_table(comparison.families)},
           {"operators", change_table(comparison.operators)},

@@ -25,7 +25,7 @@ li { margin: .5em 0 }
 .bar { display: flex; width: 180px; height: 11px }
 .steps { display: flex; gap: 1px; height: 140px; border-bottom: 1px solid var(--line) }
 .steps div { flex: 1; max-width: 48px; display: flex; flex-direction: column-reverse }
-.p0 { background: #0072b2 } .p1 { background: #e69f00 } .p2 { background: #009e73 } .p3 { background: #8886 }
+.p0 { background: #4478b8 } .p1 { background: #ee8355 } .p2 { background: #e0c341 } .p3 { background: #8886 }
 small i { display: inline-block; width: 9px; height: 9px; margin: 0 4px 0 10px }
 .flame { position: relative; font-size: 11px; line-height: 17px }
 .flame div { position: absolute; height: 17px; overflow: hidden; white-space: nowrap; text-indent: 3px;

@@ -81,6 +81,7 @@ class SourceExport {
     JsonObjectWriter object;
     object.add("rank", origin_.rank)
         .add("label", origin_.label)
+        .add("format", info.format)
         .add("stepRule", info.step_rule == StepRule::by_window ? "window" : "launch")
         .add("slices", int64_t{count_})
         .add_raw("tracks", tracks.text())

@@ -24,12 +24,13 @@ Section collective_section(const Report& report, size_t top) {
                   .headings = {"", "group", "ranks", "size", "calls", "wait", "transfer", "bus GB/s"},
                   .text_columns = 2,
                   .table = "collective"};
-  std::vector<CollectiveClass> rows = collective_classes(report.matching);
+  std::vector<CollectiveClass> rows = collective_classes(report);
   int64_t total = 0;
   for (const CollectiveClass& row : rows) total = saturating_add(total, row.total_ns());
-  if (std::ranges::any_of(rows, [](const CollectiveClass& row) { return row.matched_calls == 0; }))
-    section.remark = "with no other rank to match, waiting counts as transfer";
   keep_top(rows, top, &CollectiveClass::total_ns, section);
+  if (std::ranges::any_of(rows, &CollectiveClass::lacks_ranks))
+    section.items.push_back({.text = "Waiting for ranks that are not among the inputs counts as transfer, so "
+                                     "the true bandwidth may be higher."});
   for (const CollectiveClass& row : rows) {
     const Collectives::Sort& sort = row.sort;
     section.lines.push_back(

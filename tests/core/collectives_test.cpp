@@ -45,6 +45,16 @@ TEST_F(Matched, ClocksAreAlignedOnEndsThoughOneCaptureBeganLater) {
   EXPECT_EQ(aligned.source(0).time().end, aligned.source(1).time().end);
 }
 
+TEST_F(Matched, RanksThatAreNotAmongTheInputsAreNotTakenForGranted) {
+  for (const int rank : {0, 1})
+    write_trace(fmt::format("rank{}.json", rank),
+                {kernel("gemm", 0, 100 + rank), kernel("ncclAllReduce", 200, 5000)},
+                fmt::format(R"("distributedInfo": {{"rank": {}, "world_size": 8}}, )", rank));
+  EXPECT_THAT(query("SELECT group_size, matched_calls FROM collective; SELECT message LIKE '%not among the "
+                    "inputs%' FROM finding"),
+              ElementsAre("NULL|2", "1"));
+}
+
 TEST_F(Matched, OtherGroupsAreNotMatched) {
   write_rank(0, 0, 2000, 1, "a");
   write_rank(1, 0, 0, 1, "b");

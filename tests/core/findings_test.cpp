@@ -59,6 +59,18 @@ constexpr std::array kPlantedFaults{
                    rank.run("aten::mm", "gemm", 10'000);
                  },
                  20'000, 20'000},
+    PlantedFault{"exposed-copy",
+                 [](SimulatedRank& rank, bool is_faulty) {
+                   rank.copy("Memcpy HtoD (Pinned -> Device)", is_faulty ? 8000 : 500, 1 << 24);
+                   rank.run("aten::mm", "gemm", 10'000);
+                 },
+                 80'000, 80'000},
+    PlantedFault{"unexplained-idle",
+                 [](SimulatedRank& rank, bool is_faulty) {
+                   rank.run("aten::mm", "gemm", 10'000);
+                   rank.spend("cuda_runtime", "cudaStreamSynchronize", is_faulty ? 400'000 : 10'000);
+                 },
+                 3'500'000, 3'520'000},
     PlantedFault{"tiny-kernels",
                  [](SimulatedRank& rank, bool is_faulty) {
                    rank.run("aten::mm", "gemm", 4000);
@@ -201,15 +213,6 @@ TEST_F(Findings, ARoceTimeoutButNotALargeMessage) {
   EXPECT_THAT(query(kFound), ElementsAre("roce-retransmission|0|4100000"));
   write_transfer(90'000);
   EXPECT_THAT(query(kFound), IsEmpty());
-}
-
-TEST_F(Findings, AHostThatWaitsForUnrecordedWorkIsNotTheBottleneck) {
-  SimulatedRank rank;
-  rank.run("aten::mm", "gemm", 100);
-  rank.spend("cuda_runtime", "cudaStreamSynchronize", 400'000);
-  rank.run("aten::mm", "gemm", 100);
-  write_trace("t.json", rank.events);
-  EXPECT_THAT(query(std::string(kFound) + "; SELECT cause FROM idle"), ElementsAre("unexplained"));
 }
 
 }  // namespace

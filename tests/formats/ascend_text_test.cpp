@@ -57,6 +57,13 @@ TEST_F(AscendText, TellsKernelsFromOtherTasksWithoutATable) {
                                         "hcom_allReduce__1_0_1|communication"));
 }
 
+TEST_F(AscendText, ACopyHasItsDirection) {
+  write_timeline("t.json",
+                 {replace_all(task("MEMCPY_ASYNC", "PCIE_DMA_SQE", 0, 1), "}}",
+                              R"j(, "data size(Byte)": 4000, "memcpy direction": "host to device"}})j")});
+  EXPECT_THAT(query("SELECT direction, gb_per_s FROM copy_class"), ElementsAre("HtoD|4"));
+}
+
 TEST_F(AscendText, TheKernelTableOverrulesNamesAndAddsArguments) {
   write_timeline("trace_view.json", {task("wrapper", "AI_CORE", 0, 90), task("TOP_K", "Other", 1, 5)});
   write("kernel_details.csv", kTableHeader + row("TOP_K", "AI_CORE", 1, "5"));

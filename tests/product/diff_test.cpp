@@ -76,6 +76,49 @@ TEST_F(Diff, TheGateFailsOnARealSlowdownAlone) {
   EXPECT_THAT(noisy.out, HasSubstr("No clear change"));
 }
 
+TEST_F(Diff, NeitherPhasesNorAStrayStepHideARegression) {
+  const auto write_steps = [&](const std::string& name,
+                               const std::vector<std::pair<const char*, int64_t>>& steps) {
+    SimulatedRank rank;
+    for (const auto& [marker, dur] : steps) {
+      rank.within("user_annotation", marker, [&] {
+        rank.run("aten::mm", "gemm", dur);
+        rank.synchronise();
+      });
+    }
+    write_trace(name, rank.events);
+  };
+  const char* prefill = "step[EXTEND bs=1]";
+  const char* decode = "step[DECODE bs=8]";
+  write_steps("a.json", {{prefill, 50'000}, {decode, 1000}, {prefill, 50'000}, {decode, 1000}});
+  write_steps("b.json", {{prefill, 65'000}, {decode, 1300}, {decode, 1300}, {decode, 1300}, {decode, 1300}});
+  EXPECT_NEAR(answer()["verdict"][0]["percent"].get<double>(), 30, 0.1);
+  EXPECT_EQ(diff("--fail-above 3").status, 1);
+
+  write_steps("a.json", {{decode, 1000}, {decode, 1010}, {decode, 1000}, {decode, 1005}});
+  write_steps("b.json", {{decode, 1500}, {decode, 1510}, {decode, 90'000}, {decode, 1505}});
+  EXPECT_EQ(diff("--fail-above 3").status, 1);
+}
+
+TEST_F(Diff, StepsThatOverlapOnTheDeviceCountOnce) {
+  std::vector<std::string> events;
+  for (int step = 0; step < 4; ++step) {
+    events.insert(events.end(),
+                  {host_event("user_annotation", fmt::format("ProfilerStep#{}", step), step * 1000, 1000),
+                   launch((step * 1000) + 1, step + 1),
+                   kernel("gemm", (step * 1000) + 5, step < 3 ? 1900 : 900, 7 + (step % 2), step + 1)});
+  }
+  write_trace("a.json", events);
+  write_trace("b.json", events);
+  EXPECT_EQ(answer()["verdict"][0]["after_ns"], 1'000'000);
+}
+
+TEST_F(Diff, AscendsCollectivesPairWhateverTheirNumbers) {
+  write_trace("a.json", {kernel("hcom_allReduce__210_0_1", 0, 100)});
+  write_trace("b.json", {kernel("hcom_allReduce__271_0_1", 0, 90)});
+  EXPECT_EQ(answer()["changes"].size(), 1);
+}
+
 TEST_F(Diff, ALongerCaptureOfTheSameWorkIsNoSlowdown) {
   write_job("a.json", {.marks_steps = false});
   write_job("b.json", {.steps = 8, .marks_steps = false});

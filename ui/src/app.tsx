@@ -104,6 +104,9 @@ export function App(): JSX.Element {
         <IconButton icon="theme" label="Switch between light and dark" onClick={toggleTheme} />
         <IconButton icon="keys" label="Keys and commands (?)" onClick={() => (isHelpOpen.value = true)} />
       </header>
+      {hasComparison && ["overview", "analysis", "tables"].includes(page.value) && (
+        <p class="both-runs">This page adds the two runs together. Changes compares them.</p>
+      )}
       <View />
       {trouble.value && (
         <div class="trouble" role="alert">

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 #include "analysis/findings/findings.h"
+#include "analysis/traffic.h"
 #include "base/units.h"
 
 namespace accelscope {
@@ -10,16 +11,13 @@ int64_t exposed_transfer(const Report& report, const Summary::Device& device) {
   return std::max<int64_t>(0, device.time.exposed_communication - report.waiting_of(device).wait_ns);
 }
 
-void add_longest_transfer(const Report& report, Finding& finding) {
-  int64_t longest = -1;
+const Matching::Call* longest_transfer(const Report& report, const Summary::Device& device) {
+  const Matching::Call* longest = nullptr;
   for (const Matching::Call& call : report.matching.calls) {
-    if (call.owner->source != finding.source || call.owner->device != finding.device ||
-        call.transfer() <= longest)
-      continue;
-    longest = call.transfer();
-    finding.time = call.call->time;
-    finding.slice = call.call->slice;
+    const bool is_own = call.owner->source == device.source && call.owner->device == device.device;
+    if (is_own && (longest == nullptr || call.transfer() > longest->transfer())) longest = &call;
   }
+  return longest;
 }
 
 }  // namespace
@@ -37,22 +35,25 @@ std::optional<Finding> find_exposed_communication(const Report& report) {
   }
   if (most == nullptr) return std::nullopt;
 
-  const Breakdown& time = most->time;
-  std::string message =
-      fmt::format("{} communicates for {} ({} of its span) with no compute running, {}.",
-                  report.device_title(*most), format_duration(cost), format_percent(cost, time.span),
-                  report.waiting_of(*most).calls > 0 ? "not counting its waits for other ranks"
-                                                     : "waits for other ranks included");
-  if (affected > 1)
-    message += fmt::format(" {} of {} devices are affected.", affected, report.devices.size());
+  const Matching::Call* longest = longest_transfer(report, *most);
+  const bool lacks_ranks = longest == nullptr || GroupSizes(report).lacks_ranks(*longest);
   Finding finding{
       "exposed-communication",
       most->source,
       most->device,
       cost,
-      message,
-      "Overlap collectives with compute: smaller gradient buckets, asynchronous or prefetched collectives."};
-  add_longest_transfer(report, finding);
+      fmt::format("{} communicates for {} ({} of its span) with no compute running, {}.",
+                  report.device_title(*most), format_duration(cost), format_percent(cost, most->time.span),
+                  lacks_ranks ? "waits for ranks that are not among the inputs included"
+                              : "not counting its waits for other ranks"),
+      lacks_ranks ? "Add all ranks' profiles to see whether one is late. If none is, overlap collectives "
+                    "with compute."
+                  : "Overlap collectives with compute: smaller gradient buckets, asynchronous or prefetched "
+                    "collectives."};
+  if (affected > 1)
+    finding.message += fmt::format(" {} of {} devices are affected.", affected, report.devices.size());
+  if (longest != nullptr)
+    std::tie(finding.time, finding.slice) = std::pair(longest->call->time, longest->call->slice);
   return finding;
 }
 

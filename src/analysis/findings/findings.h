@@ -15,6 +15,8 @@ std::vector<Finding> find_all(const Report& report);
 std::optional<Finding> find_straggler(const Report& report);
 std::optional<Finding> find_unequal_stages(const Report& report);
 std::optional<Finding> find_exposed_communication(const Report& report);
+std::optional<Finding> find_exposed_copy(const Report& report);
+std::optional<Finding> find_unexplained_idle(const Report& report);
 std::optional<Finding> find_host_bound(const Report& report);
 std::optional<Finding> find_sync_stall(const Report& report);
 std::optional<Finding> find_data_loader(const Report& report);

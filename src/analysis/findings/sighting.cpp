@@ -27,12 +27,16 @@ std::string Sighting::host_activities() const {
   for (const auto& [cause, name, time] : device_->activities) {
     if (cause != symptom_ || largest.size() == 2 || time.total < tally().total / 10) continue;
     largest.push_back(fmt::format("{} ({})", name == kUntracedCode ? "code between the recorded calls" : name,
-                                  format_duration(std::min(time.total, tally().total))));
+                                  format_duration(time.total)));
   }
   return largest.empty() ? "" : fmt::format(" Meanwhile the host is in {}.", join(largest, " and "));
 }
 
 Finding Sighting::finding(std::string kind, std::string message, std::string advice) const {
+  if (symptom_ <= Symptom::allocator && tally().count > 1 && tally().worst > tally().total / 2)
+    advice =
+        fmt::format("One gap of {} is most of it: if that is start-up, profile after some warm-up steps. {}",
+                    format_duration(tally().worst), advice);
   if (affected_ > 1)
     message += fmt::format(" {} of {} devices are affected.", affected_, report_->devices.size());
   return {std::move(kind),    device_->source,   device_->device,    tally().total,

@@ -72,7 +72,7 @@ std::optional<Finding> straggler_among(const Report& report, const Peers& peers)
           report.stages.empty() ? "" : " of its pipeline stage", format_duration(others_wait),
           format_duration(wait(late)), reason),
       std::move(advice),
-      lateness.worst_time,
+      Interval{lateness.worst_time.start - lateness.worst, lateness.worst_time.end},
       lateness.worst_slice};
 }
 

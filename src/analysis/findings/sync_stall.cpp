@@ -11,7 +11,8 @@ std::optional<Finding> find_sync_stall(const Report& report) {
       "sync-stall",
       fmt::format("{} idles for {} after the host has waited for it and let its queue run dry.{}",
                   seen->who(), seen->cost(), seen->host_activities()),
-      "Keep .item(), .cpu(), printing and synchronize() out of the step, or do them once in many steps.");
+      "Keep synchronising calls and blocking copies (in PyTorch also .item(), .cpu() and printing) out of "
+      "the step, or make them once in many steps.");
 }
 
 }  // namespace accelscope

@@ -21,7 +21,7 @@ Table collective_table(const Report& report) {
        "Collectives by operation, group and size, over all ranks.",
        {kOperation,
         kGroupName,
-        {"group_size", Type::integer, "Ranks in the group, or those that were matched."},
+        {"group_size", Type::integer, "Ranks in the group, if that is known."},
         kMessageBytes,
         {"data_type", Type::text, "Of the elements."},
         {"algorithm", Type::text, "If the profile says."},
@@ -33,7 +33,7 @@ Table collective_table(const Report& report) {
         {"algorithm_gb_per_s", Type::real, "The whole buffer over the transfer time, as in nccl-tests."},
         {"bus_gb_per_s", Type::real, "The same, corrected for the number of ranks, as in nccl-tests."},
         {"longest_slice_id", Type::integer, "The longest call."}}}};
-  for (const CollectiveClass& row : collective_classes(report.matching)) {
+  for (const CollectiveClass& row : collective_classes(report)) {
     table.rows.push_back({row.sort.operation, text_or_null(row.group), row.ranks > 0 ? row.ranks : Value(),
                           known_or_null(row.sort.bytes), text_or_null(row.sort.data_type),
                           text_or_null(row.sort.algorithm), row.calls, row.matched_calls, row.total_ns(),

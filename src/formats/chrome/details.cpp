@@ -7,6 +7,10 @@ namespace accelscope::chrome {
 void EventDecoder::add_details(const EventCursor& event, Row row, Kind kind) {
   if (event.has(Field::input_shapes)) add_inputs(event, row);
   if (event.has(Field::bytes) && kind != Kind::op) add_number(row, Detail::bytes, event[Field::bytes]);
+  if (event.has(Field::bytes) && event.has(Field::task_type)) {
+    if (const JsonView direction = event[Field::args]["memcpy direction"])
+      batch_->details.push_back({row, Detail::type, string_of(direction)});
+  }
   if (event.has(Field::collective)) add_collective(event[Field::args], row);
 }
 

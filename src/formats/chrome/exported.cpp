@@ -91,7 +91,9 @@ class ExportReader {
     Draft& draft = drafts_[number];
     if (number == 0) draft.problems = std::move(trace_.draft.problems);
     draft.problems.set_file(trace_.path);
-    draft.info.format = "accelscope export";
+    const std::string format = source["format"].text();
+    draft.info.format = format.empty() || format.starts_with("exported ") ? format : "exported " + format;
+    if (format.empty()) draft.info.format = "exported trace";
     draft.info.rank = std::max<int64_t>(0, source["rank"].integer().value_or(0));
     draft.info.process = source["label"].text();
     draft.info.step_rule = source["stepRule"].text() == "window" ? StepRule::by_window : StepRule::by_launch;

@@ -11,6 +11,7 @@ const FIRST_LINES = 10;
 function Line({ line, section }: { line: Section["lines"][number]; section: Section }): JSX.Element {
   const { cells, share, slice } = line;
   const hasShares = section.lines.some((one) => one.share !== null);
+  const largest = Math.max(Number.MIN_VALUE, ...section.lines.map((one) => Math.abs(one.share ?? 0)));
   return (
     <tr>
       {cells.map((cell, column) => (
@@ -37,7 +38,7 @@ function Line({ line, section }: { line: Section["lines"][number]; section: Sect
         <td class="meter">
           <i
             class={(share ?? 0) < 0 ? "less" : undefined}
-            style={{ width: `${String(100 * Math.min(1, Math.abs(share ?? 0)))}%` }}
+            style={{ width: `${String((100 * Math.abs(share ?? 0)) / largest)}%` }}
           />
         </td>
       )}

@@ -10,7 +10,7 @@ import { Devices } from "./devices";
 import { Steps } from "./steps";
 
 /** The part of a device's time that a kind of finding is about. */
-const PART_BY_FINDING: Partial<Record<string, number>> = { "exposed-communication": 1 };
+const PART_BY_FINDING: Partial<Record<string, number>> = { "exposed-communication": 1, "exposed-copy": 2 };
 
 function Headline({ problems }: { problems: number }): JSX.Element {
   const all = sources.value;
@@ -66,7 +66,7 @@ function Findings({ findings }: Overview): JSX.Element {
             <button
               onClick={() => {
                 if (part !== undefined) goToLongestStretch(source, device, part);
-                else if (slice !== null) goToSlice(slice);
+                else if (slice !== null && kind !== "straggler") goToSlice(slice);
                 else goToSource(source, time ?? undefined, device);
               }}
             >
