@@ -67,8 +67,10 @@ def files(program: str, baseline: str, folder: Path) -> None:
     run("sync")
     size = values.nbytes
     del values
-    memory = min(float(run(baseline, "memory", str(size))) for _ in range(ROUNDS))
-    show = shortest({"": lambda: run(program, "dump", "show", large)})[""]
+    memory = show = float("inf")
+    for _ in range(ROUNDS):
+        memory = min(memory, float(run(baseline, "memory", str(size))))
+        show = min(show, shortest({"": lambda: run(program, "dump", "show", large)}, 1)[""])
     print(
         f"| dump show, 2 GB of float32 | {show:.3f} s | {size / show / 1e9:.1f} GB/s, {memory / show:.0%} of memory read bandwidth |"
     )

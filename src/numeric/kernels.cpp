@@ -61,6 +61,10 @@ void add_moments(const T* values, size_t& at, size_t count, Moments& out) {
   size_t done = at;
   for (; done + (4 * lanes) <= count; done += 4 * lanes) {
     const T* next = values + done;
+    // The processor's own prefetching stops at each page's end.
+    for (size_t line = 0; line < 4 * lanes * sizeof(T); line += 64)
+      __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(next) + 4096 +
+                                                       line));  // NOLINT(performance-no-int-to-ptr)
     const auto a = load(d, next);
     const auto b = load(d, next + lanes);
     const auto c = load(d, next + (2 * lanes));
