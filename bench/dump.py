@@ -71,18 +71,16 @@ def files(program: str, baseline: str, folder: Path) -> None:
     for _ in range(ROUNDS):
         memory = min(memory, float(run(baseline, "memory", str(size))))
         show = min(show, shortest({"": lambda: run(program, "dump", "show", large)}, 1)[""])
-    print(
-        f"| dump show, 2 GB of float32 | {show:.3f} s | {size / show / 1e9:.1f} GB/s, {memory / show:.0%} of memory read bandwidth |"
-    )
+    rate = f"{size / show / 1e9:.1f} GB/s, {memory / show:.0%} of memory read bandwidth"
+    print(f"| dump show, 2 GB of float32 | {show:.3f} s | {rate} |")
     times = shortest(
         {
             "ours": lambda: run(program, "dump", "compare", test, reference),
             "numpy": lambda: numpy_metrics(test, reference),
         }
     )
-    print(
-        f"| dump compare, 100M elements | {times['ours']:.3f} s | {times['numpy'] / times['ours']:.1f} × faster than NumPy |"
-    )
+    ours = times["ours"]
+    print(f"| dump compare, 100M elements | {ours:.3f} s | {times['numpy'] / ours:.1f} × faster than NumPy |")
 
 
 def training(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""Python runs this at its start if this folder is on PYTHONPATH. It lets ACCELSCOPE_DUMP reach every worker."""
+"""Lets ACCELSCOPE_DUMP reach every worker: Python runs it at its start if this folder is on PYTHONPATH."""
 
 import importlib.machinery
 import importlib.util

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compares accelscope's tables with TraceLens's and with Ascend's own, and gives each difference's reason.
+"""Compares accelscope's figures with those of TraceLens and Ascend's tools, and explains each difference.
 
 usage: scripts/compare_with_peers.py ACCELSCOPE CORPUS
 
@@ -8,9 +8,13 @@ A reason counts only if it accounts for the size of the difference. Exits 1 if o
 
 import csv
 import json
+import math
+import re
 import sqlite3
+import struct
 import subprocess
 import sys
+import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
@@ -130,12 +134,12 @@ def tracelens_operators(profile: Profile, reference: Path) -> Iterator[Figure]:
     ours = profile.totals("SELECT name, self_ns FROM operator")
     kernels = profile.totals("SELECT name, kernels FROM operator")
     if ours["(graph replay)"] > 0:
-        # TraceLens names the operators in a graph from a second trace, of its capture, which the corpus lacks.
+        # TraceLens names a graph's operators from a trace of its capture, which the corpus lacks.
         yield Figure("all operators", sum(ours.values()), sum(theirs.values()), sum(kernels.values()))
         return
     fills = "AND w.category != 'gpu_memset'" if "is_recompute" in rows[0] else ""
     by_their_rule = profile.totals(
-        f"""SELECT CASE WHEN o.id IS NULL OR c.name LIKE '%GraphLaunch%' THEN c.name ELSE o.name END, sum(w.dur)
+        f"""SELECT coalesce(o.name, c.name), sum(w.dur)
            FROM flow f JOIN slice w ON w.id = f.to_slice_id JOIN slice c ON c.id = f.from_slice_id
            LEFT JOIN slice o ON o.id = operator_of(w.id)
            WHERE f.kind = 'launch' AND w.kind IN ('compute', 'copy') {fills} GROUP BY 1"""
@@ -157,9 +161,8 @@ def tracelens_collectives(profile: Profile, reference: Path) -> Iterator[Figure]
     if not rows:
         return
     for row in rows:
-        row["key"] = (
-            f"{row['Collective name'].replace('_', '')} of {round(float(row['In msg size (MB)_first']) * 2**20)} B"
-        )
+        size = round(float(row["In msg size (MB)_first"]) * 2**20)
+        row["key"] = f"{row['Collective name'].replace('_', '')} of {size} B"
     key = "replace(operation, '_', '') || ' of ' || coalesce(bytes, '?') || ' B'"
     for column, theirs in (
         ("total_ns", summed(rows, "key", "dur_sum", 1e3)),
@@ -275,6 +278,67 @@ def ascend_links(profile: Profile, folder: Path) -> Iterator[Figure]:
         yield Figure(f"bytes over {transport}", ours[transport], size, len(rows))
 
 
+def dump_json(program: str, *arguments: str | Path) -> Any:
+    command = [program, "dump", *arguments, "--format", "json"]
+    return json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+
+
+def acl_verdicts(program: str, folder: Path) -> Iterator[Figure]:
+    """A figure is 1 where the verdict is the vendor parser's."""
+    for line in (folder / "acl_expected.tsv").read_text(encoding="utf-8").splitlines()[1:]:
+        name, *verdicts = line.split("\t")
+        for dialect, theirs in zip(("compact", "full"), verdicts, strict=True):
+            check = dump_json(program, "check", folder / name, "--dialect", dialect, "--no-path-check")
+            ours = (
+                f"accept {check['kind']} mode={check['mode']} data={check['data']}"
+                if check["valid"]
+                else "reject"
+            )
+            agrees = theirs.startswith(ours) or (theirs == "accept no-dump" and ours.startswith(theirs))
+            is_accident = dialect == "compact" and [error["key"] for error in check["errors"]] == [
+                "dump_debug"
+            ]
+            yield Figure(
+                f"{name} as {dialect}",
+                agrees,
+                1,
+                0,
+                is_accident,
+                "a wrong dump_debug passes there by accident",
+            )
+
+
+def msaccucmp_metrics(program: str, folder: Path) -> Iterator[Figure]:
+    for case in json.loads((folder / "metrics/msaccucmp_expected.json").read_text(encoding="utf-8")):
+        with tempfile.TemporaryDirectory() as files:
+            for side in ("test", "reference"):
+                header = f"{{'descr': '<f4', 'shape': ({len(case[side])},)}}".encode()
+                values = struct.pack(f"<{len(case[side])}f", *case[side])
+                Path(files, side).write_bytes(
+                    b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header + values
+                )
+            (ours,) = dump_json(program, "compare", Path(files, "test"), Path(files, "reference"))["tensors"]
+        for name, text in case["msaccucmp"].items():
+            keys, decimals = [re.sub("(?<=.)(?=[A-Z])", "_", name).lower()], 6
+            if name == "StandardDeviation":
+                keys, decimals = ["mean", keys[0], "reference_mean", f"reference_{keys[0]}"], 3
+            for key, theirs in zip(keys, map(float, re.findall(r"NaN|-?[\d.]+", text)), strict=True):
+                if math.isnan(theirs):
+                    yield Figure(f"{key} of {case['case']} is unknown", ours[key] is None, 1)
+                    continue
+                own = math.inf if ours[key] is None else ours[key]
+                rounding = 10**-decimals + 2e-7 * abs(theirs)  # it computes in floats
+                hidden = None if any(case["reference"]) else 0
+                yield Figure(
+                    f"{key} of {case['case']}",
+                    own,
+                    theirs,
+                    rounding,
+                    hidden,
+                    "msaccucmp gives 0 against an all-zero reference",
+                )
+
+
 def judge(title: str, figures: Iterator[Figure], tally: Counter[str]) -> None:
     for one in figures:
         if abs(one.ours - one.theirs) <= one.tolerance:
@@ -297,8 +361,10 @@ def main() -> int:
             judge(reference.name, compare(profile, reference), tally)
     for folder in sorted((corpus / "ascend").glob("*/*/ASCEND_PROFILER_OUTPUT")):
         profile = Profile(program, folder.parent)
-        for compare in (ascend_operators, ascend_steps, ascend_collectives, ascend_links):
-            judge(f"{folder.parent.parent.name}/{folder.parent.name}", compare(profile, folder), tally)
+        for check in (ascend_operators, ascend_steps, ascend_collectives, ascend_links):
+            judge(f"{folder.parent.parent.name}/{folder.parent.name}", check(profile, folder), tally)
+    judge("acl.json", acl_verdicts(program, corpus / "dump"), tally)
+    judge("msaccucmp", msaccucmp_metrics(program, corpus / "dump"), tally)
     print(", ".join(f"{count} {verdict}" for verdict, count in tally.items()))
     return 1 if tally["unexplained"] or not tally["agree"] else 0
 

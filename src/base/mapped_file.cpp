@@ -44,15 +44,10 @@ MappedFile::~MappedFile() {
 
 void MappedFile::prefetch(uint64_t offset, uint64_t size) const {
   constexpr int kPopulateRead = 22;  // Kernels before 5.14 refuse it, which costs only time.
-  advise(offset, size, kPopulateRead);
-}
-
-void MappedFile::release(uint64_t offset, uint64_t size) const { advise(offset, size, MADV_DONTNEED); }
-
-void MappedFile::advise(uint64_t offset, uint64_t size, int advice) const {
   offset += length_ - bytes_.size();
   if (offset < length_)
-    madvise(start_ + page_start(offset), std::min(offset + size, length_) - page_start(offset), advice);
+    madvise(start_ + page_start(offset), std::min(offset + size, length_) - page_start(offset),
+            kPopulateRead);
 }
 
 }  // namespace accelscope

@@ -20,13 +20,8 @@ class MappedFile {
   std::string_view bytes() const { return bytes_; }
   // Maps these pages in one go, which is faster than a fault for every few.
   void prefetch(uint64_t offset, uint64_t size) const;
-  // Unmaps them until they are next read. Done by each thread for its own, it keeps the process small and its
-  // exit quick.
-  void release(uint64_t offset, uint64_t size) const;
 
  private:
-  void advise(uint64_t offset, uint64_t size, int advice) const;
-
   char* start_ = nullptr;
   size_t length_ = 0;
   std::string_view bytes_;

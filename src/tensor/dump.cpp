@@ -22,7 +22,6 @@ Statistics statistics_in_pieces(const TensorValues& values, int threads) {
     const int64_t end = std::min(reals.count, first + kPieceElements);
     values.prefetch(first, end);
     pieces[piece] = sum_up(reals, first, end);
-    values.release(first, end);
   });
   Sums all;
   for (const Sums& piece : pieces) all.add(piece);
@@ -91,12 +90,6 @@ void TensorValues::prefetch(int64_t first, int64_t end) const {
   const DType type = elements_.as_reals().type;
   if (copy_.empty() && end - first >= kWorthACall)
     file_.prefetch(byte_size(type, first), byte_size(type, end - first));
-}
-
-void TensorValues::release(int64_t first, int64_t end) const {
-  const DType type = elements_.as_reals().type;
-  if (copy_.empty() && elements_.count > 4 * kPieceElements)
-    file_.release(byte_size(type, first), byte_size(type, end - first));
 }
 
 void for_each_by_size(int threads, std::span<const int64_t> element_counts,

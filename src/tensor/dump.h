@@ -77,7 +77,6 @@ class TensorValues {
   }
   // Of the real numbers from `first` up to `end`.
   void prefetch(int64_t first, int64_t end) const;
-  void release(int64_t first, int64_t end) const;
 
  private:
   MappedFile file_;

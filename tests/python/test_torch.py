@@ -151,7 +151,8 @@ import torch, torch.distributed as dist
 
 def work(rank):
     dist.init_process_group("gloo", init_method="file://{folder}/meeting", rank=rank, world_size=2)
-    model = torch.nn.parallel.DistributedDataParallel(torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.Tanh()))
+    layers = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.Tanh())
+    model = torch.nn.parallel.DistributedDataParallel(layers)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
     for step in range(3):
         x = torch.full((2, 4), float("nan") if (rank, step) == (1, 1) else 1.0)

@@ -57,8 +57,10 @@ def _rank() -> int:
 
 def _unwrapped(model: torch.nn.Module) -> torch.nn.Module:
     """So that names are the same with and without data parallelism."""
-    is_wrapper = isinstance(model, torch.nn.parallel.DistributedDataParallel)
-    return model.module if is_wrapper else model
+    if isinstance(model, torch.nn.parallel.DistributedDataParallel):
+        inner: torch.nn.Module = model.module
+        return inner
+    return model
 
 
 class ModelCapture:
@@ -164,7 +166,7 @@ class ModelCapture:
         call = self._calls.pop()
         self._history.leave()
         if call is not None:
-            # PyTorch calls this while it handles the module's exception. Checkpointing stops with one of its own.
+            # PyTorch calls this while it handles the module's exception. Checkpointing raises its own.
             error = sys.exc_info()[1] if output is None else None
             self._recorder.add(call, OUTPUT, output)
             self._recorder.end(call, None if type(error).__name__ == "_StopRecomputationError" else error)

@@ -58,4 +58,4 @@ def install(config: str) -> None:
             watcher.notice(module)
         return original(module, *args, **kwargs)
 
-    torch.nn.Module.__call__ = call
+    torch.nn.Module.__call__ = call  # type: ignore[method-assign]

@@ -11,7 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from accelscope._library import BACKWARD, FORWARD, INPUT, OUTPUT
 from accelscope._torch.recorder import Recorder
-from accelscope._torch.scopes import ScopeHistory
+from accelscope._torch.scopes import Scope, ScopeHistory
 
 # These write over their first argument, so what it held before means nothing.
 _OVERWRITERS = {
@@ -55,6 +55,7 @@ class OperatorMode(TorchDispatchMode):
             return operator(*args, **kwargs)
         kind, skipped = description
         node = torch._C._current_autograd_node()
+        scope: Scope | None
         if self._history.open:
             scope = self._history.open[-1]
         else:
