@@ -118,7 +118,7 @@ Change change_between(const std::string& name, const Amount& before, const Amoun
     change.is_noise = false;
     return change;
   }
-  const double per_call = after.ns / after.calls - before.ns / before.calls;
+  const double per_call = (after.ns / after.calls) - (before.ns / before.calls);
   const bool has_same_calls = std::abs(after.calls - before.calls) <= 1e-9 * before.calls;
   change.from_time_per_call_ns = has_same_calls ? change.delta_ns() : std::llround(per_call * after.calls);
   if (!has_same_calls) {

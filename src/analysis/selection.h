@@ -33,7 +33,7 @@ class Cut {
  public:
   Cut(const Partition& partition, const Selection& selection);
 
-  bool is_empty() const { return std::find(kept_.begin(), kept_.end(), true) == kept_.end(); }
+  bool is_empty() const { return std::ranges::count(kept_, true) == 0; }
   bool has(Row slice) const { return kept_[slice]; }
   // As users see it. Device work is cut at the window's edges.
   Interval time_of(Row slice, const Track& track) const;

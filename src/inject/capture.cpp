@@ -156,9 +156,9 @@ std::unique_ptr<Capture::Call> Capture::begin(OperatorCall op) {
   auto call = std::make_unique<Call>();
   call->op_ = std::move(op);
   call->exclusions_ = std::move(*exclusions);
-  const std::string mode = config().is_exception()       ? "input"
-                           : config().kind == "overflow" ? "all"
-                                                         : config().mode;
+  std::string_view mode = config().mode;
+  if (config().is_exception()) mode = "input";
+  if (config().kind == "overflow") mode = "all";
   const Wanted wanted = keeps_values_ ? Wanted::values : Wanted::statistics;
   call->wanted_ = {mode == "output" ? Wanted::nothing : wanted, mode == "input" ? Wanted::nothing : wanted};
   return call;

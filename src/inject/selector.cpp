@@ -62,7 +62,7 @@ std::vector<std::string> Selector::unmet_names() const {
     if (entry.model && !models_seen_.contains(*entry.model)) {
       std::set<std::string> seen = models_seen_;
       seen.erase("");
-      unmet.push_back(fmt::format("no model is called \"{}\"; those that ran are \"{}\"", *entry.model,
+      unmet.push_back(fmt::format(R"(no model is called "{}"; those that ran are "{}")", *entry.model,
                                   fmt::join(seen, "\", \"")));
       continue;
     }

@@ -19,7 +19,7 @@ class Packer {
     if constexpr (std::is_trivially_copyable_v<T>) {
       bytes_.append({reinterpret_cast<const char*>(&value), sizeof value});
     } else {
-      std::apply([this](const auto&... fields) { (put(fields), ...); }, fields_of(const_cast<T&>(value)));
+      std::apply([&](const auto&... fields) { (put(fields), ...); }, fields_of(const_cast<T&>(value)));
     }
   }
 
@@ -62,7 +62,7 @@ class Packer {
   template <class... Choices>
   void put(const std::variant<Choices...>& value) {
     put(value.index());
-    std::visit([this](const auto& held) { put(held); }, value);
+    std::visit([&](const auto& held) { put(held); }, value);
   }
 
   Column<char> finish() && { return std::move(bytes_); }
@@ -95,7 +95,7 @@ class Unpacker {
     if constexpr (std::is_trivially_copyable_v<T>) {
       take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     } else {
-      std::apply([this](auto&... fields) { (get(fields), ...); }, fields_of(value));
+      std::apply([&](auto&... fields) { (get(fields), ...); }, fields_of(value));
     }
   }
 
@@ -134,7 +134,7 @@ class Unpacker {
   template <class... Choices>
   void get(std::variant<Choices...>& value) {
     value = std::array<std::variant<Choices...>, sizeof...(Choices)>{Choices{}...}.at(next<size_t>());
-    std::visit([this](auto& held) { get(held); }, value);
+    std::visit([&](auto& held) { get(held); }, value);
   }
 
   Column<char> bytes_;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 
@@ -42,6 +43,9 @@ HWY_INLINE double highest(D d, hn::Vec<D> lanes) {
   return hn::GetLane(hn::MaxOfLanes(d, lanes));
 }
 
+// It takes a number, as the address can lie past the end of what is being read.
+HWY_INLINE void prefetch(uintptr_t address) { __builtin_prefetch(std::bit_cast<const void*>(address)); }
+
 using Doubles = hn::ScalableTag<double>;
 using OneDouble = hn::CappedTag<double, 1>;
 
@@ -63,8 +67,7 @@ void add_moments(const T* values, size_t& at, size_t count, Moments& out) {
     const T* next = values + done;
     // The processor's own prefetching stops at each page's end.
     for (size_t line = 0; line < 4 * lanes * sizeof(T); line += 64)
-      __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(next) + 4096 +
-                                                       line));  // NOLINT(performance-no-int-to-ptr)
+      prefetch(reinterpret_cast<uintptr_t>(next) + 4096 + line);
     const auto a = load(d, next);
     const auto b = load(d, next + lanes);
     const auto c = load(d, next + (2 * lanes));

@@ -24,7 +24,8 @@ inline double share_of(int64_t part, int64_t whole) {
 
 inline std::string format_rate(std::optional<double> rate) {
   if (!rate) return "-";
-  return *rate >= 1000 ? fmt::format("{:.0f}", *rate) : *rate < 0.01 ? "<0.01" : fmt::format("{:.3g}", *rate);
+  if (*rate < 0.01) return "<0.01";
+  return *rate >= 1000 ? fmt::format("{:.0f}", *rate) : fmt::format("{:.3g}", *rate);
 }
 
 }  // namespace accelscope

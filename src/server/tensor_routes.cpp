@@ -65,7 +65,7 @@ Response tensor_closeup(OpenProfile& profile, const Request& request) {
         {"Relative distance", metrics.relative_distance},
         {"Largest absolute error", metrics.max_absolute},
         {"Mean absolute error", metrics.mean_absolute},
-        {"Largest relative error", metrics.max_relative},
+        {"Largest relative error, where the reference is not 0", metrics.max_relative},
         {"Mean", metrics.test_mean},
         {"The reference's mean", metrics.reference_mean},
         {"NaN or Inf on one side", static_cast<double>(metrics.non_finite_mismatches)}}) {

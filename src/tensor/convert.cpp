@@ -34,13 +34,16 @@ std::string stem_of(const DumpedCall& call, size_t number) {
                      call.time ? *call.time / 1000 : static_cast<int64_t>(number));
 }
 
+DType numpy_type_for(DType type) {
+  if (numpy_has(type)) return type;
+  if (!is_integer(type)) return DType::float32;
+  return type == DType::int4 ? DType::int8 : DType::uint8;
+}
+
 void write_npy(const DumpedTensor& tensor, const fs::path& path) {
   const TensorValues values(tensor);
   const Elements& elements = values.elements();
-  const DType type = numpy_has(elements.type)       ? elements.type
-                     : !is_integer(elements.type)   ? DType::float32
-                     : elements.type == DType::int4 ? DType::int8
-                                                    : DType::uint8;
+  const DType type = numpy_type_for(elements.type);
   OutputFile out(path, OutputFile::Sync::no);
   out.write(npy_header(type, tensor.shape));
   if (type == elements.type) out.write(values.bytes());

@@ -33,7 +33,7 @@ Statistics statistics_in_pieces(const TensorValues& values, int threads) {
 std::string DumpedCall::title() const {
   std::vector<std::string> notes;
   if (!type.empty() && type != op) notes.push_back(type);
-  if (is_backward) notes.emplace_back("backward");
+  if (is_backward && !contains(lower(type), "backward")) notes.emplace_back("backward");
   return notes.empty() ? op : fmt::format("{} ({})", op, join(notes, ", "));
 }
 

@@ -31,7 +31,11 @@ std::string describe_fault(const Dump& dump, const FirstFault& fault, size_t oth
   std::string text = fmt::format("{}: {} {}{} has {} in {}.", where, name_of(tensor.side), tensor.index,
                                  tensor.name.empty() ? "" : " (" + tensor.name + ")",
                                  fault.kind == FaultKind::nan ? "NaN" : "Inf", amount);
-  if (tensor.side == Side::input) {
+  if (tensor.side == Side::input && call.is_backward) {
+    text +=
+        " It was there before: in the loss, or an operator that was not dumped. A capture by operator has "
+        "those too.";
+  } else if (tensor.side == Side::input) {
     text += " It was there before: in the data, a weight or an operator that was not dumped.";
   } else {
     text += has_inputs(call) ? " Its inputs have none, so it began here."

@@ -13,7 +13,7 @@ class Matched : public Workspace {
   void write_rank(int number, int64_t clock, int64_t wait, int first = 1,
                   std::string_view group = "0") const {
     std::vector<std::string> events;
-    for (int call = first; call <= 8; ++call) {
+    for (int64_t call = first; call <= 8; ++call) {
       const int64_t end = clock + (call * (10'000 + (call * 130)));
       events.push_back(fmt::format(
           R"({{"ph": "X", "cat": "kernel", "name": "ncclDevKernel_AllReduce_Sum_f32", "pid": 0, "tid": 7, "ts": {}, "dur": {},

@@ -16,9 +16,7 @@ struct PlantedFault {
   int64_t most_cost_us;
 };
 
-void PrintTo(const PlantedFault& fault, std::ostream* out) {
-  *out << fault.kind;
-}  // NOLINT(readability-identifier-naming)
+void PrintTo(const PlantedFault& fault, std::ostream* out) { *out << fault.kind; }
 
 // The host stalls for 30 ms in each step, or for 1 ms, which its lead over the device absorbs.
 void stall(SimulatedRank& rank, std::string_view category, std::string_view name, bool is_faulty) {

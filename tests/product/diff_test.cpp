@@ -103,10 +103,11 @@ TEST_F(Diff, NeitherPhasesNorAStrayStepHideARegression) {
 TEST_F(Diff, StepsThatOverlapOnTheDeviceCountOnce) {
   std::vector<std::string> events;
   for (int step = 0; step < 4; ++step) {
-    events.insert(events.end(),
-                  {host_event("user_annotation", fmt::format("ProfilerStep#{}", step), step * 1000, 1000),
-                   launch((step * 1000) + 1, step + 1),
-                   kernel("gemm", (step * 1000) + 5, step < 3 ? 1900 : 900, 7 + (step % 2), step + 1)});
+    events.insert(
+        events.end(),
+        {host_event("user_annotation", fmt::format("ProfilerStep#{}", step), int64_t{step} * 1000, 1000),
+         launch((step * 1000) + 1, step + 1),
+         kernel("gemm", (step * 1000) + 5, step < 3 ? 1900 : 900, 7 + (step % 2), step + 1)});
   }
   write_trace("a.json", events);
   write_trace("b.json", events);

@@ -150,13 +150,15 @@ def test_a_result_that_only_fusion_gives_is_a_warning(dump):
     assert 'exposing the inner tensors changes output "y"' in capture(dump, "net.onnx", "-o", "out")
 
 
-def test_a_lower_precision_has_its_own_tolerance(dump):
+@pytest.mark.parametrize("precision", ["f16", "bf16"])
+def test_the_precision_that_really_ran_sets_the_tolerance(dump, precision):
     save_classifier("net.onnx")
     capture(dump, "net.onnx", "-o", "reference")
-    capture(dump, "net.onnx", "--runtime", "openvino", "--precision", "bf16", "-o", "test")
+    warnings = capture(dump, "net.onnx", "--runtime", "openvino", "--precision", precision, "-o", "test")
+    (used,) = re.findall(r"the model ran in (\w+)", warnings) or [precision]
     result = dump.json("compare", "test", "reference")
     assert result["first_divergence"] is None
-    assert {tensor["tolerance"] for tensor in result["tensors"]} == {0.05}
+    assert {one["tolerance"] for one in result["tensors"]} == {{"f32": 1e-4, "f16": 0.01, "bf16": 0.05}[used]}
 
 
 def test_what_cannot_run_says_why_and_leaves_nothing(dump):

@@ -84,6 +84,52 @@ def test_a_changed_weight_points_to_its_first_reader(dump):
     assert (first["op"], first["kind"], first["name"]) == ("3", "input", "bias")
 
 
+class Scaled(torch.autograd.Function):
+    @staticmethod
+    def forward(context, x, factor):
+        context.factor = factor
+        return x.clone()
+
+    @staticmethod
+    def backward(context, gradient):
+        return gradient * context.factor, None
+
+
+class Faulty(nn.Module):
+    def __init__(self, factor):
+        super().__init__()
+        self.factor = factor
+
+    def forward(self, x):
+        return x * 1 if self.factor is None else Scaled.apply(x, self.factor)
+
+
+@pytest.mark.parametrize(("factor", "blamed"), [(1.0, None), (2.0, "1"), (float("nan"), "1")])
+def test_bfloat16_tips_masks_and_indices_but_hides_no_fault(dump, factor, blamed):
+    for name in ("reference", "test"):
+        torch.manual_seed(0)
+        layers = [
+            nn.Conv2d(3, 8, 3),
+            Faulty(factor if name == "test" else None),
+            nn.ReLU(),
+            nn.Conv2d(8, 8, 3),
+            nn.ReLU(),
+        ]
+        model = nn.Sequential(*layers, nn.MaxPool2d(2, return_indices=True))
+        x = torch.randn(8, 3, 24, 24)
+        with accelscope.dump(model, path=name), torch.autocast("cpu", enabled=name == "test"):
+            model(x)[0].float().square().sum().backward()
+    first = dump.json("compare", "test", "reference")["first_divergence"]
+    assert (first and first["op"]) == blamed
+
+
+def test_a_nan_that_python_writes_is_an_overflow(dump):
+    model = make_model()
+    with accelscope.dump(model, {"dump_path": "out", "dump_debug": "on"}, level="operator"):
+        model(torch.ones(1, 8))[0, 0] = float("nan")
+    assert dump.json("show", "out")["first_nan"]["op"] == "constant"
+
+
 def test_steps_go_on_over_blocks_and_layers_include_their_operators(dump):
     model = make_model()
     config = {

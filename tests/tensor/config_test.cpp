@@ -71,6 +71,10 @@ TEST_F(DumpCheck, SaysWhatIsDumpedAndWarnsOfTraps) {
   EXPECT_THAT(run.out, testing::ContainsRegex("line 2: dump_mod .* Did you mean \"dump_mode\""));
   EXPECT_THAT(run.out, HasSubstr("the compact dialect reads the file differently: Statistics"));
 
+  write("typo.json",
+        R"({"dump": {"dump_path": ".", "dump_step": "1,2", "dump_list": [{"model_name": "m"}]}})");
+  EXPECT_THAT(run_shell(path(), "$A dump check typo.json").out,
+              HasSubstr("For the full dialect: Write it as"));
   write("none.json", R"({"dump": {"dump_path": "absent", "dump_list": []}})");
   EXPECT_THAT(run_shell(path(), "$A dump check none.json").out, HasSubstr("nothing will be dumped"));
   write("far.json", R"({"dump": {"dump_path": "absent", "dump_list": [{}]}})");

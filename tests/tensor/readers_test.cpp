@@ -208,6 +208,7 @@ TEST_F(DumpFiles, TensorsMatchByPreFusionNameMappingOrOrder) {
               ElementsAre("conv|net_relu|false"));
   EXPECT_THAT(fields(plain["unmatched"], {"op", "only_in"}),
               ElementsAre("add|test", "conv|reference", "sum|reference"));
+  EXPECT_EQ(run_shell(path(), "$A dump compare d r --require-all").status, 1);
   write("map.csv", "Test;Reference\r\nadd;sum\r\n");
   EXPECT_THAT(fields(shown("compare d r --mapping map.csv")["tensors"], {"reference_op"}),
               ElementsAre("net_relu", "sum"));

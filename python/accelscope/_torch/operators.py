@@ -32,6 +32,8 @@ _SHAPE_ONLY = ("empty", "new_empty", "resize", "_unsafe_view", "record_stream", 
 def _describe(operator: Any) -> tuple[bytes, int] | None:
     """Its name and how many arguments to skip, or None for one that computes no value."""
     name = operator.overloadpacket.__name__
+    if name == "lift_fresh":
+        return b"constant", 1  # A tensor made from Python's numbers, which can be NaN.
     # A collective's result is not there yet when it returns.
     if operator.is_view or name.startswith(_SHAPE_ONLY) or "c10d" in operator.namespace:
         return None

@@ -23,6 +23,7 @@ struct CompareFlags {
   std::optional<std::string> absolute_tolerance;
   std::string table;
   bool by_order = false;
+  bool requires_all = false;
   bool view = false;
 };
 
@@ -85,7 +86,9 @@ Exit run_compare(const CompareFlags& flags) {
   } else {
     write_page(dump_comparison_page(dumps->comparison, dumps->test, problems, flags.filters.top()), format);
   }
-  return dumps->comparison.divergence ? kCheckFailed : kDone;
+  const DumpComparison& result = dumps->comparison;
+  const bool is_whole = result.only_in_test.empty() && result.only_in_reference.empty();
+  return result.divergence || (flags.requires_all && !is_whole) ? kCheckFailed : kDone;
 }
 
 std::function<Exit()> declare_compare(Flags& flags) {
@@ -94,6 +97,7 @@ std::function<Exit()> declare_compare(Flags& flags) {
   own->format.declare(flags);
   flags.choice("--table", own->table, {"tensors", "unmatched"}, "One table in full: tensors or unmatched");
   flags.text("--mapping", "FILE", own->mapping, "Pairs of names: JSON, or a table headed test,reference");
+  flags.toggle("--require-all", own->requires_all, "Also exit 1 if a tensor has no match");
   flags.toggle("--by-order", own->by_order, "Match calls by their order, not their names");
   flags.text("--tolerance,--rtol", "X", own->tolerance, "The relative error to tolerate (default: by type)");
   flags.text("--atol", "X", own->absolute_tolerance, "Tolerate a tensor whose elements all differ by less");

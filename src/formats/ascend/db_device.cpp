@@ -118,6 +118,7 @@ class DeviceReader {
                slice.kind = kernel_kind(draft_.strings[slice.name]);
                if (const StringId type = context_.intern(row.integer(3));
                    type != 0 && draft_.strings[type] != "N/A")
+                 // NOLINTNEXTLINE(readability-suspicious-call-argument): `number` is the slice's
                  draft_.add_number(number, Detail::type, type);
                if (!row.is_null(4)) add_inputs(number, {row.integer(4), row.integer(5), row.integer(6)});
              });

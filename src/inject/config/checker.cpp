@@ -66,7 +66,11 @@ void ConfigChecker::warn_of_unknown_keys(const LocatedJson& object, Words known)
         warn(member, member.key, "is given again further on, and the last one counts", "Remove one");
       continue;
     }
-    const auto distance = [&](std::string_view word) { return spelling_distance(member.key, word); };
+    const auto distance = [&](std::string_view word) {
+      return member.key.size() > 3 && (word.starts_with(member.key) || word.ends_with(member.key))
+                 ? 1
+                 : spelling_distance(member.key, word);
+    };
     const std::string_view nearest = std::ranges::min(known, {}, distance);
     warn(member, member.key,
          fmt::format("is not a key of the {} dialect here, and is ignored", name_of(result.dialect)),

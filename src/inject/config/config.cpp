@@ -80,10 +80,12 @@ ConfigCheck check_config(std::string_view text, std::optional<ConfigDialect> dia
     std::swap(chosen, other);
   if (chosen.errors.empty() && !other.errors.empty() && chosen.config.kind != "no-dump") {
     const ConfigNote& first = other.errors.front();
+    // A typing error can leave a file valid as compact alone, which has other defaults.
+    const bool is_fallback = !dialect && chosen.dialect == ConfigDialect::compact;
     chosen.warnings.push_back(
         {first.line, first.key,
-         fmt::format("makes the {} dialect reject the file: it {}", name_of(other.dialect), first.message),
-         fmt::format("Use the file only with the {} runtime", name_of(chosen.dialect)), true});
+         fmt::format("{}, so only the {} dialect takes the file", first.message, name_of(chosen.dialect)),
+         fmt::format("For the {} dialect: {}", name_of(other.dialect), first.fix), !is_fallback});
   } else if (chosen.errors.empty() && other.errors.empty() &&
              describe(chosen.config) != describe(other.config)) {
     std::string reading = describe(other.config);

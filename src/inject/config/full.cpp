@@ -266,7 +266,13 @@ void check_full(const LocatedJson& root, ConfigChecker& checker) {
   const LocatedJson* dump = root.find("dump");
   if (dump != nullptr && checker.expect(*dump, "dump", LocatedJson::Type::object))
     FullRules(*dump, checker).check();
-  if (checker.result.config.kind == "no-dump" && checker.result.errors.empty()) {
+  const auto is_stray = [](const LocatedJson& member) {
+    return member.key.starts_with("dump_") || member.key == "Dump";
+  };
+  if (dump == nullptr && std::ranges::any_of(root.children, is_stray)) {
+    checker.warn(root, "dump", "is missing, so nothing will be dumped",
+                 R"(Put the keys inside {"dump": {...}})");
+  } else if (checker.result.config.kind == "no-dump" && checker.result.errors.empty()) {
     checker.warn(
         dump == nullptr ? root : *dump, "dump",
         dump == nullptr ? "is missing, so nothing will be dumped" : "is valid, but nothing will be dumped",

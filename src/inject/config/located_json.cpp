@@ -91,9 +91,9 @@ class TreeBuilder : public nlohmann::json_sax<nlohmann::json> {
 }  // namespace
 
 const LocatedJson* LocatedJson::find(std::string_view name) const {
-  const auto found = std::find_if(children.rbegin(), children.rend(),
-                                  [&](const LocatedJson& child) { return child.key == name; });
-  return type != Type::object || found == children.rend() ? nullptr : &*found;
+  const LocatedJson* found = nullptr;
+  for (const LocatedJson& child : children) found = is(Type::object) && child.key == name ? &child : found;
+  return found;
 }
 
 std::optional<JsonFault> parse_located(std::string_view text, LocatedJson& root) {

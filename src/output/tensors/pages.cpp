@@ -56,7 +56,7 @@ Section unmatched_section(const DumpComparison& comparison) {
     if (refs->empty()) continue;
     std::vector<std::string> names;
     for (const TensorRef& ref : std::span(*refs).first(std::min(kMostNames, refs->size())))
-      names.push_back(ref.call->op + " " + slot_text(*ref.tensor));
+      names.push_back(ref.call->title() + " " + slot_text(*ref.tensor));
     section.items.push_back({lead, fmt::format("{}: {}{}", counted(std::ssize(*refs), "tensor"),
                                                join(names, ", "), refs->size() > kMostNames ? ", ..." : "")});
   }
@@ -104,7 +104,8 @@ Page dump_page(const Dump& dump, std::span<const FirstFault> faults, size_t top)
   for (const auto& [call, tensor] : std::span(tensors).subspan(first, end - first)) {
     const Statistics figures = tensor->statistics.value_or(Statistics{});
     const auto count = [&, is_exact = tensor->has_exact_counts](int64_t number) {
-      return number == 0 ? "" : is_exact ? format_count(number) : "some";
+      if (number == 0) return std::string();
+      return is_exact ? format_count(number) : "some";
     };
     list.lines.push_back({{labels.next(call), slot_text(*tensor), type_text(*tensor),
                            figure_text(figures.min), figure_text(figures.max), figure_text(figures.mean),
@@ -126,14 +127,12 @@ Page dump_comparison_page(const DumpComparison& comparison, const Dump& test,
   for (size_t at = first; at < end; ++at) {
     const DumpComparison::Row& row = comparison.rows[at];
     const Metrics& metrics = row.metrics;
+    const char* note = row.differs ? "differs" : "";
     list.lines.push_back(
         {{labels.next(row.test.call), slot_text(*row.test.tensor), type_text(*row.test.tensor),
           row.basis == DumpComparison::Basis::nothing ? "-" : figure_text(metrics.error),
           std::isnan(metrics.cosine) ? "-" : fmt::format("{:.6f}", metrics.cosine),
-          figure_text(metrics.max_absolute),
-          at == focus   ? "FIRST"
-          : row.differs ? "differs"
-                        : ""}});
+          figure_text(metrics.max_absolute), at == focus ? "FIRST" : note}});
   }
   const auto count_of = [&](auto value, auto member) {
     return std::ranges::count(comparison.rows, value, member);

@@ -16,6 +16,8 @@ using Divergence = DumpComparison::Divergence;
 
 // An error this many times larger than all that came before did not grow from them.
 constexpr double kJump = 10;
+// Nor did one that is this much larger.
+constexpr double kLeap = 0.5;
 
 int64_t real_count(const DumpedTensor& tensor) {
   return Elements{nullptr, tensor.type.value_or(DType::uint8), element_count(tensor.shape).value_or(0)}
@@ -68,6 +70,25 @@ void carry_tolerances(std::span<ComparedRow> rows) {
   }
 }
 
+// Where rounding tips a comparison, as in a ReLU's mask or a maximum's index, a few elements change wholly. A
+// forward error of e tips about that share of them, so gradients and integers are judged by their norm, to
+// its root.
+void allow_for_tipped_comparisons(std::span<ComparedRow> rows) {
+  double rounding = 0;
+  for (size_t at = 0; at < rows.size(); ++at) {
+    ComparedRow& row = rows[at];
+    Metrics& metrics = row.metrics;
+    if (at > 0 && rows[at - 1].test.call->rank != row.test.call->rank) rounding = 0;
+    if (!row.test.call->is_backward && !is_integer(row.test.tensor->type.value_or(DType::float32))) {
+      if (metrics.error <= row.tolerance) rounding = std::max(rounding, metrics.error);
+    } else if (rounding > 0) {
+      row.tolerance = std::max(row.tolerance, std::min(0.5, 3 * std::sqrt(rounding)));
+      if (row.basis == CompareBasis::values && std::isfinite(metrics.error))
+        metrics.error = std::fmin(metrics.error, metrics.relative_distance);
+    }
+  }
+}
+
 // A result that ought to be zero, such as the gradient of a bias before a normalisation, is all rounding. So
 // a difference also passes if it is tiny beside the operator's smallest input.
 void judge_call(std::span<ComparedRow> rows, double absolute_tolerance) {
@@ -80,8 +101,8 @@ void judge_call(std::span<ComparedRow> rows, double absolute_tolerance) {
     const double floor =
         std::fmax(absolute_tolerance, is_input ? 0 : smallest_input * std::min(row.tolerance / 10, 1e-5));
     const double gap = std::fmax(metrics.max_absolute, metrics.least_max_absolute);
-    row.differs =
-        metrics.error > row.tolerance && !(metrics.non_finite_mismatches == 0 && gap > 0 && gap <= floor);
+    const bool is_tiny = metrics.non_finite_mismatches == 0 && gap > 0 && gap <= floor;
+    row.differs = metrics.error > row.tolerance && !is_tiny;
   }
 }
 
@@ -118,7 +139,7 @@ class DivergenceSearch {
       if (sharp_) return;
       const bool is_input = row.test.tensor->side == Side::input;
       const double before = is_input ? worst_ : inputs.value_or(worst_);
-      if (row.differs && row.metrics.error > kJump * before) {
+      if (row.differs && row.metrics.error > std::min(kJump * before, before + kLeap)) {
         sharp_ = found(is_input ? Divergence::Kind::input : Divergence::Kind::fault, row, before,
                        inputs.has_value());
       } else if (row.differs && !drift_) {
@@ -190,12 +211,21 @@ std::optional<Divergence> first_divergence(const Dump& test, std::span<ComparedR
 }  // namespace
 
 std::string DumpComparison::verdict() const {
-  if (divergence) return divergence->message;
+  if (divergence) {
+    const auto broken =
+        std::ranges::find_if(rows, [](const Row& row) { return row.metrics.non_finite_mismatches > 0; });
+    if (broken == rows.end() || rows[divergence->row].metrics.non_finite_mismatches > 0)
+      return divergence->message;
+    return fmt::format("{} NaN or Inf first differ at {}.", divergence->message, broken->test.call->title());
+  }
+  const auto unmatched = std::ssize(only_in_test) + std::ssize(only_in_reference);
   const auto compared =
       std::ranges::count_if(rows, [](const Row& row) { return row.basis != Basis::nothing; });
   const Row& worst = *std::ranges::max_element(
       rows, {}, [](const Row& row) { return row.metrics.error <= row.tolerance ? row.metrics.error : 0; });
-  const std::string start = fmt::format("No divergence in the {} compared.", counted(compared, "tensor"));
+  const std::string start =
+      fmt::format("No divergence in the {} compared{}.", counted(compared, "tensor"),
+                  unmatched == 0 ? "" : fmt::format(", but {} had no match", format_count(unmatched)));
   return worst.metrics.error == 0 ? start
                                   : fmt::format("{} The largest relative error is {:.2g}, at {}.", start,
                                                 worst.metrics.error, worst.test.call->title());
@@ -230,7 +260,10 @@ DumpComparison compare_dumps(Dump& test, Dump& reference, const CompareOptions& 
       row.metrics = measure_statistics(*row.test.tensor, *row.reference.tensor);
     if (row.basis == CompareBasis::shape) row.metrics.error = INFINITY;
   });
-  if (!options.tolerance) carry_tolerances(out.rows);
+  if (!options.tolerance) {
+    carry_tolerances(out.rows);
+    allow_for_tipped_comparisons(out.rows);
+  }
   for_each_call(out.rows, [&](std::span<ComparedRow> own) { judge_call(own, options.absolute_tolerance); });
   out.divergence = first_divergence(test, out.rows);
   return out;

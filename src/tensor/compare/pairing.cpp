@@ -51,7 +51,7 @@ class TensorPairer {
     }
   }
 
-  bool has_pairs() const { return std::find(is_taken_.begin(), is_taken_.end(), true) != is_taken_.end(); }
+  bool has_pairs() const { return std::ranges::count(is_taken_, true) > 0; }
 
   // Each call's number among those of its rank and step.
   std::unordered_map<const DumpedCall*, size_t> number_calls(const Dump& test, const Dump& reference) const {
@@ -155,6 +155,11 @@ TensorPairing pair_tensors(const Dump& test, const Dump& reference, const NameMa
     });
     pairer.pair_by(MatchedBy::name, [](const TensorRef& ref, bool /*is_test*/) {
       return call_key(ref, plain_name(ref.call->op));
+    });
+    // A module that was written anew has other autograd nodes.
+    pairer.pair_by(MatchedBy::name, [](const TensorRef& ref, bool /*is_test*/) {
+      return ref.call->is_backward ? slot_key(ref, ref.call->op + format_shape(ref.tensor->shape))
+                                   : std::string();
     });
     pairer.pair_by(MatchedBy::tensor_name, [](const TensorRef& ref, bool /*is_test*/) {
       if (ref.tensor->side == Side::input) return std::string();

@@ -117,7 +117,7 @@ std::optional<AscendName> parse_ascend_name(const fs::path& path, std::string_vi
 }
 
 std::string AscendDumpReader::real_name(const fs::path& path) {
-  const std::string own = path.extension() == ".csv" ? path.stem() : path.filename();
+  std::string own = path.extension() == ".csv" ? path.stem() : path.filename();
   if (own.empty() || !std::ranges::all_of(own, is_digit)) return own;
   const fs::path mapping = path.parent_path() / "mapping.csv";
   const auto [names, is_new] = real_names_.try_emplace(mapping);

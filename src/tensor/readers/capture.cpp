@@ -2,6 +2,40 @@
 #include "tensor/readers/readers.h"
 
 namespace accelscope {
+namespace {
+
+DumpedTensor captured_tensor(JsonView stated, const fs::path& path, uint64_t data_start,
+                             uint64_t data_bytes) {
+  DumpedTensor tensor;
+  Statistics& figures = tensor.statistics.emplace();
+  std::optional<uint64_t> offset;
+  stated.for_each_member([&](std::string_view key, JsonView value) {
+    if (key == "io") tensor.side = value.unquoted() == "input" ? Side::input : Side::output;
+    if (key == "name") tensor.name = value.text();
+    if (key == "dtype") tensor.type = dtype_named(tensor.type_name = value.text());
+    if (key == "shape")
+      value.for_each_element([&](JsonView size) { tensor.shape.push_back(size.integer().value_or(-1)); });
+    if (key == "offset") offset = value.integer();
+    for (const auto& [name, number] : {std::pair{"index", &tensor.index},
+                                       {"nan", &figures.nan},
+                                       {"posinf", &figures.posinf},
+                                       {"neginf", &figures.neginf}}) {
+      if (key == name) *number = std::clamp<int64_t>(value.integer().value_or(0), 0, 2 * kMostElements);
+    }
+    for (const auto& [name, number] : {std::pair{"min", &figures.min},
+                                       {"max", &figures.max},
+                                       {"mean", &figures.mean},
+                                       {"l2", &figures.l2}}) {
+      if (key == name) *number = value.number().value_or(NAN);
+    }
+  });
+  if (offset)
+    tensor.storage = {path, data_start + std::min(*offset, data_bytes),
+                      data_bytes - std::min(*offset, data_bytes)};
+  return tensor;
+}
+
+}  // namespace
 
 void read_capture(const fs::path& path, DumpDraft& draft) {
   std::vector<DumpedCall> calls;
@@ -11,35 +45,7 @@ void read_capture(const fs::path& path, DumpDraft& draft) {
             0, record["step"].integer(), record["op"].text(), record["type"].text(), record["model"].text(),
             record["pass"].unquoted() == "backward", record["time"].integer(), record["failure"].text()});
         record["tensors"].for_each_element([&](JsonView stated) {
-          DumpedTensor tensor;
-          Statistics& figures = tensor.statistics.emplace();
-          std::optional<uint64_t> offset;
-          stated.for_each_member([&](std::string_view key, JsonView value) {
-            if (key == "io") tensor.side = value.unquoted() == "input" ? Side::input : Side::output;
-            if (key == "name") tensor.name = value.text();
-            if (key == "dtype") tensor.type = dtype_named(tensor.type_name = value.text());
-            if (key == "shape")
-              value.for_each_element(
-                  [&](JsonView size) { tensor.shape.push_back(size.integer().value_or(-1)); });
-            if (key == "offset") offset = value.integer();
-            for (const auto& [name, number] : {std::pair{"index", &tensor.index},
-                                               {"nan", &figures.nan},
-                                               {"posinf", &figures.posinf},
-                                               {"neginf", &figures.neginf}}) {
-              if (key == name)
-                *number = std::clamp<int64_t>(value.integer().value_or(0), 0, 2 * kMostElements);
-            }
-            for (const auto& [name, number] : {std::pair{"min", &figures.min},
-                                               {"max", &figures.max},
-                                               {"mean", &figures.mean},
-                                               {"l2", &figures.l2}}) {
-              if (key == name) *number = value.number().value_or(NAN);
-            }
-          });
-          if (offset)
-            tensor.storage = {path, data_start + std::min(*offset, data_bytes),
-                              data_bytes - std::min(*offset, data_bytes)};
-          draft.add_tensor(call, std::move(tensor), path);
+          draft.add_tensor(call, captured_tensor(stated, path, data_start, data_bytes), path);
         });
       });
   for (DumpedCall& call : calls) {

@@ -84,7 +84,7 @@ class MsprobeReader {
       return;
     }
     try {
-      DumpedTensor stored =
+      const DumpedTensor stored =
           name.ends_with(".npy") ? read_npy(folder / name) : read_torch_file(folder / name).front();
       check_storage(stored);
       if (!stored.storage) return;

@@ -22,7 +22,7 @@ ZipMembers zip_members(std::string_view bytes) {
   uint64_t directory = reader_at(bytes, end + 16).read<uint32_t>();
   if (directory == kIsInExtra && end >= 20)
     directory =
-        reader_at(bytes, reader_at(bytes, end - 12).read<uint64_t>() % bytes.size() + 48).read<uint64_t>();
+        reader_at(bytes, (reader_at(bytes, end - 12).read<uint64_t>() % bytes.size()) + 48).read<uint64_t>();
   ZipMembers members;
   for (ByteReader entry = reader_at(bytes, directory); entry.rest().starts_with("PK\1\2");) {
     entry.take(10);

@@ -36,17 +36,24 @@ class OpenVino : public Runtime {
     return fmt::format("OpenVINO {} on {}", build.substr(0, build.find('-')), options_.provider);
   }
 
+  std::string precision() const override { return precision_; }
+
   HostTensors run(const OnnxModel& /*model*/, const std::string& bytes, const HostTensors& inputs,
                   std::span<const std::string> names, Fusion /*fusion*/) override {
     const Handle model = make("ov_core_read_model_from_memory_buffer", "ov_model_free", core_.get(),
                               bytes.data(), bytes.size(), static_cast<void*>(nullptr));
     // Left to itself it computes in bf16 or f16 on some processors.
-    const std::string precision = options_.precision.empty() ? "f32" : options_.precision;
+    const std::string wanted = options_.precision.empty() ? "f32" : options_.precision;
     void* made = nullptr;
     check<Error>(library_.find<int(void*, void*, const char*, size_t, void**, ...)>("ov_core_compile_model")(
         core_.get(), model.get(), options_.provider.c_str(), 2, &made, "INFERENCE_PRECISION_HINT",
-        precision.c_str()));
+        wanted.c_str()));
     const Handle compiled(made, library_.find<void(void*)>("ov_compiled_model_free"));
+    char* used = nullptr;
+    precision_ = invoke("ov_compiled_model_get_property", made, "INFERENCE_PRECISION_HINT", &used) == 0
+                     ? used
+                     : wanted;
+    library_.find<void(const char*)>("ov_free")(used);
     const Handle request =
         make("ov_compiled_model_create_infer_request", "ov_infer_request_free", compiled.get());
     for (const auto& [name, tensor] : inputs) {
@@ -137,6 +144,7 @@ class OpenVino : public Runtime {
 
   SharedLibrary library_;
   RuntimeOptions options_;
+  std::string precision_;
   Handle core_;
   std::map<int, DType> types_;
 };

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "tensor/readers/readers.h"
 
 namespace accelscope {
 namespace {
@@ -165,12 +166,13 @@ ModelRun run_model(const fs::path& path, const InputOptions& input_options,
   } catch (const Error& error) {
     throw Error(fmt::format("{}: {}", path.string(), error.what()));
   }
-  const DType precision = runtime_options.precision == "bf16"  ? DType::bfloat16
-                          : runtime_options.precision == "f16" ? DType::float16
-                                                               : DType::float32;
+  const DType precision = parse_dtype(runtime->precision()).value_or(DType::float32);
   capture_options.producer = result.runtime;
   if (precision != DType::float32) capture_options.precision = name_of(precision);
   Capture capture(capture_options);
+  if (!runtime_options.precision.empty() && runtime_options.precision != runtime->precision())
+    capture.warn(fmt::format("this device has no {}, so the model ran in {}", runtime_options.precision,
+                             runtime->precision()));
   ModelCapture nodes(model, inputs, *runtime, capture);
   try {
     if (!result.failure.empty()) {
