@@ -193,7 +193,7 @@ def test_a_bad_configuration_is_an_error_and_an_odd_key_a_warning(dump):
 
 
 JOB = """
-import torch, torch.distributed as dist
+import gc, torch, torch.distributed as dist
 
 def work(rank):
     dist.init_process_group("gloo", init_method="file://{folder}/meeting", rank=rank, world_size=2)
@@ -204,6 +204,10 @@ def work(rank):
         x = torch.full((2, 4), float("nan") if (rank, step) == (1, 1) else 1.0)
         torch.nn.MSELoss()(model(x), torch.zeros(2, 4)).backward()
         optimizer.step()
+    # PyTorch can deadlock if the wrapper is the last to let go of the group.
+    dist.barrier()
+    del model
+    gc.collect()
     dist.destroy_process_group()
 
 if __name__ == "__main__":
@@ -219,7 +223,7 @@ def test_the_environment_switches_capture_on_in_each_rank_over_gloo(dump, tmp_pa
         [sys.executable, "job.py"],
         env={**os.environ, "ACCELSCOPE_DUMP": "acl.json", "GLOO_SOCKET_IFNAME": "lo"},
         check=True,
-        timeout=300,
+        timeout=120,
     )
     shown = dump.json("show", "dump")
     assert [shown["first_nan"][key] for key in ("rank", "step", "op")] == [1, 1, "0"]
