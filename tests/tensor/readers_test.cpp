@@ -121,6 +121,15 @@ TEST_F(DumpFiles, AnAscendRunIsInOrderOfTimeWithItsRealNames) {
   EXPECT_EQ(result["first_nan"]["op"], "long_name");
 }
 
+TEST_F(DumpFiles, ATableOfStatisticsSaysWhatItLeavesOut) {
+  write("d/statistic.csv",
+        "Op Name,IO,Slot,Data Type,Shape,Max Value,Min Value\na,output,0,float32,\"(2, "
+        "3)\",4,(1)\nTotal,,,,,4,\n");
+  EXPECT_THAT(fields(shown()["tensors"], {"op", "shape", "min", "max"}), ElementsAre("a|[2,3]|null|4.0"));
+  EXPECT_THAT(fields(shown()["problems"], {"position", "message"}),
+              ElementsAre(HasSubstr("2|left out a figure"), HasSubstr("3|skipped a row")));
+}
+
 TEST_F(DumpFiles, NanoHeadersOverflowRecordsAndExceptions) {
   const std::string shape = bytes_of<uint32_t>({0, 8}) + bytes_of<uint64_t>({2});
   const std::string input =

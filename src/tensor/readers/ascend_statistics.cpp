@@ -17,7 +17,8 @@ Dims shape_in_table(std::string_view text) {
   return dims;
 }
 
-std::optional<Statistics> statistics_in_row(csv::Reader& table, bool& has_exact_counts) {
+std::optional<Statistics> statistics_in_row(csv::Reader& table, bool& has_exact_counts,
+                                            ProblemLog& problems) {
   const auto count = [&](std::string_view heading) {
     return parse_scaled(table.decimal(table.column(heading)), 0);
   };
@@ -33,6 +34,8 @@ std::optional<Statistics> statistics_in_row(csv::Reader& table, bool& has_exact_
     const std::string text = lower(table.text(table.column(heading)));
     has_any = has_any || !text.empty();
     *figure = parse_finite(table.decimal(table.column(heading))).value_or(NAN);
+    if (std::isnan(*figure) && !is_one_of(text, {"", "-", "n/a", "nan", "-nan", "inf", "+inf", "-inf"}))
+      problems.add(problem_kind::kSkippedEvent, "left out a figure that is not a number", table.line());
     if (figure != &figures.max && figure != &figures.min) continue;
     if (contains(text, "nan") && !nan) figures.nan = 1;
     if (text.ends_with("inf") && !(text.starts_with('-') ? neginf : posinf))
@@ -52,6 +55,11 @@ void read_ascend_statistics(const fs::path& path, const AscendName& name, DumpDr
     const auto cell = [&](std::string_view heading) {
       return std::string(table.text(table.column(heading)));
     };
+    if (!is_one_of(lower(cell(kHeadings[0])), {"input", "output"})) {
+      draft.problems.add(problem_kind::kSkippedEvent, "skipped a row that is no input or output",
+                         table.line());
+      continue;
+    }
     const std::string run = cell("Op Name") + '\n' + cell("Task ID") + '\n' + cell("Timestamp");
     if (std::exchange(last_run, run) != run) {
       DumpedCall& call = draft.calls.emplace_back(name.call);
@@ -65,7 +73,7 @@ void read_ascend_statistics(const fs::path& path, const AscendName& name, DumpDr
                         .type = parse_dtype(cell("Data Type")),
                         .type_name = cell("Data Type"),
                         .shape = shape_in_table(cell("Shape"))};
-    tensor.statistics = statistics_in_row(table, tensor.has_exact_counts);
+    tensor.statistics = statistics_in_row(table, tensor.has_exact_counts, draft.problems);
     draft.add_tensor(draft.calls.back(), std::move(tensor), path);
   }
 }
