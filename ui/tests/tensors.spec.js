@@ -17,7 +17,7 @@ test("compared dumps open on the first divergence and its worst elements", async
   await viewer.serve("dump", "compare", `${viewer.folder}/test`, `${viewer.folder}/reference`, "--view");
   await expect(page.locator(".verdict")).toContainText("b<i> is the first operator that goes wrong");
   const worst = page.getByRole("region", { name: "Worst elements" });
-  await expect(worst.getByRole("cell")).toHaveText(["[1, 0]", "9", "3", "6"]);
+  await expect(worst.locator("td")).toHaveText(["[1, 0]", "9", "3", "6"]);
   const heights = await page
     .locator(".errors circle")
     .evaluateAll((dots) => dots.map((dot) => dot.cy.baseVal.value));
