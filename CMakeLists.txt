@@ -68,8 +68,10 @@ foreach(target accelscope_inject accelscope_dump)
 endforeach()
 set_target_properties(accelscope_dump PROPERTIES SOVERSION 1)
 target_link_libraries(accelscope_dump PRIVATE accelscope_inject Threads::Threads)
-target_link_options(accelscope_dump PRIVATE $<$<NOT:$<BOOL:${ACCELSCOPE_SANITIZE}>>:LINKER:--no-undefined>
-                    LINKER:--version-script=${CMAKE_SOURCE_DIR}/src/inject/api/exports.map)
+target_link_options(accelscope_dump PRIVATE LINKER:--version-script=${CMAKE_SOURCE_DIR}/src/inject/api/exports.map)
+if(NOT ACCELSCOPE_SANITIZE) # A sanitizer's runtime comes with the program.
+  target_link_options(accelscope_dump PRIVATE LINKER:--no-undefined)
+endif()
 
 # PYTHONPATH=build/python gives the package with its library.
 file(GLOB_RECURSE PYTHON_SOURCES CONFIGURE_DEPENDS python/*.py)
