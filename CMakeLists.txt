@@ -39,7 +39,7 @@ find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libisal libzstd sqlite3 re2 libutf8proc)
+pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libisal libzstd sqlite3 re2 libutf8proc hwloc)
 pkg_check_modules(EDITLINE REQUIRED IMPORTED_TARGET libedit)
 pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
 
@@ -84,12 +84,19 @@ add_custom_command(
 add_custom_target(python-package ALL DEPENDS python/accelscope/libaccelscope_dump.so)
 
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli|cli/dump|server|numeric|inject|inject/config|inject/api)/[^/]*$")
+list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli|cli/dump|cli/bandwidth|server|numeric|inject|inject/config|inject/api)/[^/]*$")
 add_library(accelscope_core STATIC ${CORE_SOURCES})
 compile_by_folder(accelscope_core)
 target_include_directories(accelscope_core PUBLIC src)
 target_link_libraries(accelscope_core PUBLIC accelscope_inject fmt::fmt PkgConfig::CORE_LIBS Threads::Threads
-                                             simdjson::simdjson ${CMAKE_DL_LIBS})
+                                             simdjson::simdjson ${CMAKE_DL_LIBS}
+                      PRIVATE nlohmann_json::nlohmann_json)
+set_source_files_properties(src/link/streaming.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/link/cuda/kernels.ptx)
+file(READ src/link/cuda/kernels.ptx PTX)
+file(CONFIGURE OUTPUT generated/kernels.ptx.inc CONTENT [[R"ptx(@PTX@)ptx"]] @ONLY)
+target_include_directories(accelscope_core PRIVATE ${CMAKE_BINARY_DIR}/generated)
 
 add_subdirectory(ui)
 
@@ -104,6 +111,8 @@ add_executable(accelscope ${CLI_SOURCES})
 compile_by_folder(accelscope)
 target_compile_definitions(accelscope PRIVATE ACCELSCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(accelscope PRIVATE accelscope_server spdlog::spdlog CLI11::CLI11 PkgConfig::EDITLINE)
+# Called by this name, it behaves as that program. The link is not installed, so that it hides no real one.
+add_custom_command(TARGET accelscope POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink accelscope nvbandwidth)
 install(TARGETS accelscope accelscope_dump)
 install(DIRECTORY include/ TYPE INCLUDE)
 

@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "analysis/ceilings.h"
 #include "analysis/findings/findings.h"
 #include "analysis/missing.h"
 #include "analysis/pipeline.h"
@@ -73,7 +74,7 @@ std::string Report::hardware(const Summary::Device& device) const {
   return name != nullptr ? *name : "";
 }
 
-Report finish(Summary summary, std::vector<Problem> load_problems) {
+Report finish(Summary summary, std::vector<Problem> load_problems, std::span<const Ceiling> ceilings) {
   Report report{.sources = std::move(summary.sources),
                 .devices = std::move(summary.devices),
                 .steps = std::move(summary.steps),
@@ -111,6 +112,7 @@ Report finish(Summary summary, std::vector<Problem> load_problems) {
   report.stages = pipeline_stages(report.sources);
   add_collectives(report, std::move(summary.collectives));
   report.missing = find_missing(report);
+  add_ceilings(report, ceilings);
   report.findings = find_all(report);
   return report;
 }
@@ -124,7 +126,7 @@ Report make_report(const Profile& profile, const Selection& selection, int threa
     const std::scoped_lock lock(mutex);
     merge(all, std::move(one));
   });
-  return finish(std::move(all), profile.problems);
+  return finish(std::move(all), profile.problems, profile.ceilings);
 }
 
 std::vector<Report::NamedWork> with_collectives_joined(std::span<const Report::NamedWork> work) {

@@ -81,7 +81,7 @@ struct Report {
   std::string hardware(const Summary::Device& device) const;
 };
 
-Report finish(Summary summary, std::vector<Problem> load_problems);
+Report finish(Summary summary, std::vector<Problem> load_problems, std::span<const Ceiling> ceilings = {});
 
 // Summarises, merges and finishes a profile that is in memory.
 Report make_report(const Profile& profile, const Selection& selection = {}, int threads = 1);

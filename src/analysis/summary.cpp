@@ -73,7 +73,7 @@ class Summariser {
     }
     if (selection_.steps) work.erase_if([&](const Work& one) { return !is_selected(steps.step_of(one)); });
     if (work.empty()) return;
-    add_work(device, work);
+    CopyRates copy_rates = add_work(device, work);
     if (!is_measured) {
       add_work_symptoms(partition_, device, work, reported_symptoms_[device]);
       return;
@@ -87,6 +87,7 @@ class Summariser {
     }
     Summary::Device& row =
         summary_.devices.emplace_back(Summary::Device{0, device, work[0].time.start, total});
+    row.copy_rates = std::move(copy_rates);
     for (const Work& one : work) {
       row.kernels += one.kind == Kind::compute ? 1 : 0;
       row.launched += launches_.origin_of(one.slice) == kNoRow ? 0 : 1;
@@ -104,16 +105,16 @@ class Summariser {
                       std::back_inserter(summary_.outliers));
   }
 
-  void add_work(int32_t device, std::span<const Work> work) {
+  CopyRates add_work(int32_t device, std::span<const Work> work) {
     for (const Work& one : work) {
       durations_.at(partition_.slices.name[one.slice], one.kind).add(one.time.length());
       if (selection_.steps) extend(selected_time_, one.time);
     }
     tree_.add(work);
-    summary_.classes.add(partition_, launches_, work);
     if (Collectives collectives = collect_collectives(partition_, launches_, device, work);
         !collectives.calls.empty())
       summary_.collectives.push_back(std::move(collectives));
+    return summary_.classes.add(partition_, launches_, work);
   }
 
   // The vendor's totals cannot be cut to a time range.

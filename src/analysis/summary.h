@@ -43,6 +43,7 @@ struct Summary {
     int64_t launched = 0;  // work with a known launch
     Symptoms symptoms;
     std::vector<IdleActivity> activities;
+    CopyRates copy_rates;
   };
 
   struct Step {

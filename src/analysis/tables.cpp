@@ -33,6 +33,7 @@ std::span<const ReportTable> report_tables() {
       ReportTable{"links", tables::link_table},
       ReportTable{"copies", tables::copy_table, kRanked},
       ReportTable{"copy_classes", tables::copy_class_table},
+      ReportTable{"copy_ceilings", tables::copy_ceiling_table},
       ReportTable{"memory_peaks", tables::memory_peak_table},
       ReportTable{"memory_at_peak", tables::memory_at_peak_table},
       ReportTable{"counters", tables::counter_table},

@@ -1,25 +1,9 @@
 #include "analysis/work_classes.h"
 
-#include "base/limits.h"
 #include "base/text.h"
 
 namespace accelscope {
 namespace {
-
-// From "Memcpy HtoD (Pageable -> Device)", "MEMORY_COPY_HOST_TO_DEVICE" or Ascend's "host to device".
-std::string direction_in(std::string_view text) {
-  const std::string plain = replace_all(lower(text), "_", " ");
-  if (contains(plain, "memset") || contains(plain, "fill")) return "fill";
-  constexpr std::array<std::array<std::string_view, 3>, 5> kDirections{{{"HtoD", "htod", "host to device"},
-                                                                        {"DtoH", "dtoh", "device to host"},
-                                                                        {"DtoD", "dtod", "device to device"},
-                                                                        {"HtoH", "htoh", "host to host"},
-                                                                        {"PtoP", "ptop", "peer to peer"}}};
-  for (const auto& [name, brief, words] : kDirections) {
-    if (contains(plain, brief) || contains(plain, words)) return std::string(name);
-  }
-  return "unknown";
-}
 
 std::string host_memory_in(std::string_view name) {
   if (contains(name, "Pageable")) return "pageable";
@@ -34,11 +18,12 @@ int64_t size_class(int64_t bytes) {
 
 }  // namespace
 
-void WorkClasses::add(const Partition& partition, const Launches& launches, std::span<const Work> work) {
+CopyRates WorkClasses::add(const Partition& partition, const Launches& launches, std::span<const Work> work) {
   const Slices& slices = partition.slices;
   const Strings& strings = partition.strings;
   std::map<std::tuple<StringId, StringId, int64_t>, std::pair<DurationsBuilder, int64_t>> own_copies;
   std::map<std::pair<StringId, StringId>, std::pair<DurationsBuilder, Kernels>> own_kernels;
+  CopyRates rates;
   const bool has_types = std::ranges::any_of(partition.details, [&](const DetailRow& detail) {
     return detail.key == Detail::type && slices.kind[detail.slice] == Kind::compute;
   });
@@ -48,11 +33,13 @@ void WorkClasses::add(const Partition& partition, const Launches& launches, std:
     const StringId type = text_detail(details, Detail::type);
     const int64_t ns = one.time.length();
     if (one.kind == Kind::copy) {
-      auto bytes = number_detail(details, Detail::bytes);
-      // ROCm 6 has the size on the call alone.
-      if (const Row call = launches.call_of(one.slice); !bytes && call != kNoRow)
-        bytes = number_detail(partition.details_of(call), Detail::bytes);
-      if (bytes >= limit::kBytes) bytes.reset();
+      const auto bytes = copy_bytes(partition, launches, one.slice);
+      // With its whole duration: a copy that the selection cuts keeps all its bytes.
+      if (bytes >= kSmallestRatedCopy) {
+        const std::string_view name = strings[slices.name[one.slice]];
+        rates.add(copy_direction(name, strings[type]), host_memory_in(name), *bytes,
+                  {one.time.start, one.time.start + slices.dur[one.slice]}, one.slice);
+      }
       auto& [durations, total] = own_copies[{slices.name[one.slice], type, bytes ? size_class(*bytes) : 0}];
       durations.add(ns);
       total = saturating_add(total, bytes.value_or(0));
@@ -74,7 +61,7 @@ void WorkClasses::add(const Partition& partition, const Launches& launches, std:
 
   for (auto& [key, value] : own_copies) {
     const auto [name, type, size_below] = key;
-    const CopyKey copy{direction_in(strings[type != 0 ? type : name]), host_memory_in(strings[name]),
+    const CopyKey copy{copy_direction(strings[name], strings[type]), host_memory_in(strings[name]),
                        size_below};
     merge({{{copy, {value.first.take(), value.second}}}});
   }
@@ -82,6 +69,7 @@ void WorkClasses::add(const Partition& partition, const Launches& launches, std:
     value.second.durations = value.first.take();
     merge({{}, {{{std::string(strings[key.first]), std::string(strings[key.second])}, value.second}}});
   }
+  return rates;
 }
 
 void WorkClasses::merge(const WorkClasses& other) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "analysis/breakdown.h"
+#include "analysis/copy_rates.h"
 #include "analysis/durations.h"
 #include "analysis/launches.h"
 
@@ -33,7 +34,8 @@ struct WorkClasses {
   std::map<CopyKey, Copies> copies;
   std::map<std::pair<std::string, std::string>, Kernels> kernels;  // by operator type and core
 
-  void add(const Partition& partition, const Launches& launches, std::span<const Work> work);
+  // The work is one device's.
+  CopyRates add(const Partition& partition, const Launches& launches, std::span<const Work> work);
   void merge(const WorkClasses& other);
 };
 

@@ -43,6 +43,7 @@ struct Command {
   std::span<const Command* const> subcommands;  // of one that has no `declare`
 };
 
+extern const Command kBandwidthCommand;
 extern const Command kCacheCommand;
 extern const Command kDiffCommand;
 extern const Command kDumpCommand;

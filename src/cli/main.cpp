@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "cli/bandwidth/measuring.h"
 #include "cli/command.h"
 #include "cli/logging.h"
 
@@ -47,9 +48,12 @@ void Flags::positionals(const char* name, std::vector<std::string>& values, cons
 namespace {
 
 Exit run(int argc, char** argv) {
+  start_logging(0, nullptr);
+  if (argc > 0 && fs::path(argv[0]).filename() == "nvbandwidth")
+    return static_cast<Exit>(run_as_nvbandwidth(argc, argv));
   CLI::App app(
-      "accelscope shows where the time went, and where the numbers went wrong, in jobs on Ascend, NVIDIA and "
-      "AMD accelerators.",
+      "accelscope shows where the time went, where the numbers went wrong, and whether the hardware "
+      "delivers, in jobs on Ascend, NVIDIA and AMD accelerators.",
       "accelscope");
   app.set_version_flag("--version", "accelscope " ACCELSCOPE_VERSION);
   app.get_formatter()->column_width(28);
@@ -71,10 +75,9 @@ Exit run(int argc, char** argv) {
     add_verbosity(*own);
   };
   for (const Command* command : {&kReportCommand, &kViewCommand, &kDiffCommand, &kSqlCommand, &kExportCommand,
-                                 &kDumpCommand, &kCacheCommand})
+                                 &kDumpCommand, &kBandwidthCommand, &kCacheCommand})
     add(app, command);
 
-  start_logging(0, nullptr);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -76,7 +76,7 @@ Report load_report(const std::vector<fs::path>& paths, const InputFlags& input,
     set_origin(one, origin);
     merge(all, std::move(one));
   }
-  return finish(std::move(all), std::move(digests.problems));
+  return finish(std::move(all), std::move(digests.problems), digests.ceilings);
 }
 
 }  // namespace accelscope::cli

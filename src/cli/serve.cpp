@@ -1,13 +1,12 @@
 #include "cli/serve.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <array>
 #include <csignal>
 #include <future>
 #include <iostream>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/browser.h"
@@ -40,12 +39,6 @@ class StopSignals {
  private:
   sigset_t signals_{};
 };
-
-std::string machine_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
 
 server::Guard guard_for(const ServerFlags& flags) {
   std::vector<std::string> names = flags.allowed_hosts;

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/progress.h"
+#include "model/ceiling.h"
 #include "model/draft.h"
 
 namespace accelscope {
@@ -42,6 +43,7 @@ struct Source {
   bool is_stand_in = false;  // for other runs, so that it is left out if any is found
   std::optional<int64_t> rank;  // if the profile states it where that is cheap to see
   std::function<std::vector<Draft>(const ReadOptions&)> read;
+  std::function<std::vector<Ceiling>()> read_ceilings;  // in place of `read`, for a bandwidth result
 };
 
 struct Format {

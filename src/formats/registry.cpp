@@ -2,6 +2,7 @@
 
 #include "formats/ascend/format.h"
 #include "formats/ascend/timeline.h"
+#include "formats/bandwidth/readers.h"
 #include "formats/capture/records.h"
 #include "formats/chrome/autograd.h"
 #include "formats/chrome/exported.h"
@@ -16,7 +17,7 @@ std::span<const Format> formats() {
   static constexpr std::array kFormats{
       Format{chrome::claim_exported}, Format{capture::claim},
       Format{nsight::claim},          Format{ascend::claim, ascend::is_raw_folder},
-      Format{chrome::claim},
+      Format{bandwidth::claim},       Format{chrome::claim},
   };
   return kFormats;
 }

@@ -91,7 +91,7 @@ class Search {
 
   std::vector<Run> runs() && {
     const auto is_real = [](const Source& source) {
-      return source.preference >= 0 && !source.is_stand_in && !source.files.empty();
+      return source.preference >= 0 && !source.is_stand_in && !source.files.empty() && !source.read_ceilings;
     };
     if (std::ranges::any_of(sources_, is_real))
       std::erase_if(sources_, [](const Source& source) { return source.is_stand_in; });
@@ -146,7 +146,7 @@ class Search {
       is_suspect |= (head.text.empty() || !input.damage().empty()) && has_profile_extension(path);
       for (const Format& format : formats()) {
         if (auto source = format.claim(head)) {
-          if (source->preference >= 0) profile_patterns_.insert(name_pattern(path));
+          if (source->preference >= 0 && !source->read_ceilings) profile_patterns_.insert(name_pattern(path));
           sources_.push_back(std::move(*source));
           return;
         }

@@ -185,6 +185,27 @@ void label_shared_ranks(Digests& digests, ProblemLog& problems) {
   }
 }
 
+// Bandwidth results belong to the whole job, and are no runs.
+std::vector<Ceiling> take_ceilings(std::vector<Run>& runs, ProblemLog& problems) {
+  const auto is_result = [](const Run& run) { return run.front().read_ceilings != nullptr; };
+  if (!runs.empty() && std::ranges::all_of(runs, is_result)) {
+    const fs::path& path = runs.front().front().path;
+    throw InputError(
+        path, "is a bandwidth result, with no profile beside it",
+        fmt::format("To see it{}accelscope bandwidth {}", kBeforeCommand, shell_word(path.native())));
+  }
+  std::vector<Ceiling> ceilings;
+  for (const Run& run : runs) {
+    try {
+      if (is_result(run)) std::ranges::move(run.front().read_ceilings(), std::back_inserter(ceilings));
+    } catch (const Error& error) {
+      problems.add_failure(run.front().path, error);
+    }
+  }
+  std::erase_if(runs, is_result);
+  return ceilings;
+}
+
 [[noreturn]] void fail_for_nothing_read(const std::vector<Outcome>& outcomes, const LoadOptions& options,
                                         const std::vector<int64_t>& other_ranks) {
   std::vector<std::string> messages;
@@ -205,11 +226,12 @@ void label_shared_ranks(Digests& digests, ProblemLog& problems) {
 Digests load_digests(std::span<const fs::path> paths, const LoadOptions& options,
                      const std::function<std::any(Partition)>& digest) {
   const log::Stage stage("load");
-  const std::vector<Run> runs = discover(paths);
+  std::vector<Run> runs = discover(paths);
+  ProblemLog problems;
+  Digests digests{.ceilings = take_ceilings(runs, problems)};
   std::vector<Outcome> outcomes = read_runs(runs, options, digest);
   std::vector<Entry> entries = list_entries(runs, outcomes);
 
-  ProblemLog problems;
   drop_duplicates(entries, options.ranks, problems);
   std::vector<std::optional<int64_t>> claims;
   for (const Entry& entry : entries) {
@@ -217,7 +239,6 @@ Digests load_digests(std::span<const fs::path> paths, const LoadOptions& options
   }
   const std::vector<int64_t> ranks = complete_ranks(claims);
 
-  Digests digests;
   std::vector<int64_t> other_ranks;
   auto next_rank = ranks.begin();
   for (size_t id = 0; id < entries.size(); ++id) {
@@ -245,7 +266,7 @@ Digests load_digests(std::span<const fs::path> paths, const LoadOptions& options
 
 Profile load_profile(std::span<const fs::path> paths, const LoadOptions& options) {
   Digests digests = load_digests(paths, options, [](Partition partition) { return partition; });
-  Profile profile{.problems = std::move(digests.problems)};
+  Profile profile{.problems = std::move(digests.problems), .ceilings = std::move(digests.ceilings)};
   for (auto& [origin, partition] : digests.members) {
     profile.members.push_back({std::move(origin), std::any_cast<Partition>(std::move(partition))});
   }

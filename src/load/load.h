@@ -26,6 +26,7 @@ struct LoadOptions {
 struct Digests {
   std::vector<std::pair<Origin, std::any>> members;  // sorted by origin id
   std::vector<Problem> problems;                     // those that belong to no partition
+  std::vector<Ceiling> ceilings;
 };
 
 // Hands each partition to `digest`, perhaps from several threads, and keeps only what that returns. Memory

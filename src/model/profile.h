@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/ceiling.h"
 #include "model/partition.h"
 
 namespace accelscope {
@@ -31,6 +32,7 @@ struct Profile {
 
   std::vector<Member> members;    // sorted by origin id
   std::vector<Problem> problems;  // those that belong to no partition
+  std::vector<Ceiling> ceilings;
 };
 
 }  // namespace accelscope

@@ -8,8 +8,7 @@
 #include <cstring>
 
 // clang-format off
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
-#define HWY_IS_DEBUG_BUILD 0  // Its assertions need its shared library.
+#include "numeric/dispatch.h"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "numeric/kernels.cpp"
 #include <hwy/foreach_target.h>
@@ -225,20 +224,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace accelscope {
 
-// Highway's own dispatch needs its shared library, which must not be loaded into a user's process.
 const Kernels& kernels() {
-  static const Kernels kChosen = [] {
-#if HWY_TARGETS & HWY_AVX3
-    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512bw"))
-      return N_AVX3::make_kernels();
-#endif
-#if HWY_TARGETS & HWY_AVX2
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2"))
-      return N_AVX2::make_kernels();
-#endif
-    return HWY_STATIC_DISPATCH(make_kernels)();
-  }();
+  static const Kernels kChosen = ACCELSCOPE_BEST_VERSION(make_kernels)();
   return kChosen;
 }
 

@@ -26,6 +26,7 @@ Section collective_section(const Report& report, size_t top);
 Section waiting_section(const Report& report, size_t top);
 Section link_section(const Report& report, size_t top);
 Section copy_class_section(const Report& report, size_t top);
+Section copy_ceiling_section(const Report& report, size_t top);
 Section memory_section(const Report& report, size_t top);
 
 }  // namespace accelscope

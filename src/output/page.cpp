@@ -44,6 +44,16 @@ std::string draw(const Bar& bar, size_t width, bool colour) {
   return out + std::string(width - drawn, ' ');
 }
 
+// White on blues, so that red is left for what the verdict names. The range is narrow, as links that are a
+// tenth apart should look it.
+const char* heat_style(const Heat& heat) {
+  constexpr std::array kSteps{"97;48;5;17", "97;48;5;18", "97;48;5;19",
+                              "97;48;5;25", "97;48;5;26", "97;48;5;27"};
+  if (heat.is_flagged) return "1;97;48;5;160";
+  return kSteps.at(
+      static_cast<size_t>(std::lround(std::pow(std::clamp(heat.level, 0.0, 1.0), 2) * (kSteps.size() - 1))));
+}
+
 std::string legend(bool colour) {
   std::vector<std::string> entries;
   entries.reserve(kParts.size());
@@ -60,7 +70,7 @@ class TextLayout {
   TextLayout(const Terminal& terminal, std::ostream& out) : terminal_(terminal), out_(out) {}
 
   void write(const Section& section) {
-    out_ << '\n' << style(section.title, kBold);
+    out_ << '\n' << style(for_terminal(section.title), kBold);
     if (!section.remark.empty()) out_ << "  " << style(for_terminal(section.remark), kDim);
     if (has_bars(section)) out_ << "  " << legend(terminal_.colour);
     out_ << '\n';
@@ -118,7 +128,10 @@ class TextLayout {
       for (size_t column = 0; column < widths.size(); ++column) {
         const std::string cell = elide(line.cells[column], widths[column]);
         const std::string padding(widths[column] - display_width(cell), ' ');
-        text += std::string(kIndent, ' ') + (column < section.text_columns ? cell + padding : padding + cell);
+        const std::string laid =
+            std::string(kIndent, ' ') + (column < section.text_columns ? cell + padding : padding + cell);
+        text += column < line.heat.size() && line.heat[column] ? style(laid, heat_style(*line.heat[column]))
+                                                               : laid;
         if (column == 0 && bar_width > 0)
           text += "  " + draw(line.bar.value_or(Bar{}), bar_width, terminal_.colour);
       }
@@ -181,7 +194,7 @@ void write_text(const Page& page, const Terminal& terminal, std::ostream& out) {
 void write_markdown(const Page& page, std::ostream& out) {
   out << "# " << page.heading << "\n\n" << for_markdown(page.title) << '\n';
   for (const Section& section : page.sections) {
-    out << "\n## " << section.title << '\n';
+    out << "\n## " << for_markdown(section.title) << '\n';
     if (!section.remark.empty()) out << '\n' << for_markdown(section.remark) << '\n';
     if (!section.lines.empty()) write_markdown_table(section, out);
     if (!section.items.empty()) out << '\n';

@@ -13,12 +13,19 @@ namespace accelscope {
 // Compute, exposed communication, exposed copy and idle, each as a part of the full bar.
 using Bar = std::array<double, 4>;
 
+// A cell of a heat map.
+struct Heat {
+  double level;  // from 0 to 1, which is best
+  bool is_flagged = false;
+};
+
 struct Section {
   struct Line {
     std::vector<std::string> cells;
-    std::optional<Bar> bar;           // drawn after the first cell
-    std::optional<double> share;      // from -1 to 1; drawn where there is room for charts
-    std::optional<int64_t> slice_id;  // what it links to in the viewer
+    std::optional<Bar> bar;                 // drawn after the first cell
+    std::optional<double> share;            // from -1 to 1; drawn where there is room for charts
+    std::optional<int64_t> slice_id;        // what it links to in the viewer
+    std::vector<std::optional<Heat>> heat;  // for the first cells, or for none
   };
 
   // A point in a list, wrapped to the width, with more below it.

@@ -254,6 +254,7 @@ Page report_page(const Report& report, size_t top) {
   };
   if (std::ranges::any_of(report.devices, copies_matter))
     page.add(work_section("Copies", report.copies, kMostCopies));
+  page.add(copy_ceiling_section(report, kFew));
   page.add(lane_section(report));
   page.add(problem_section(report.problems, "--table problems"));
   if (!report.missing.empty()) {
@@ -274,7 +275,7 @@ std::vector<Section> analysis_sections(const Report& report, size_t top) {
   for (const auto make : {step_group_section, outlier_section, idle_section, activity_section, family_section,
                           operator_section, pass_section, module_section, annotation_section, python_section,
                           shape_section, rate_section, pipe_section, collective_section, waiting_section,
-                          link_section, copy_class_section, memory_section}) {
+                          link_section, copy_class_section, copy_ceiling_section, memory_section}) {
     page.add(make(report, top));
   }
   page.add(missing_section(report));

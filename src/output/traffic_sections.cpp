@@ -1,3 +1,4 @@
+#include "analysis/ceilings.h"
 #include "analysis/traffic.h"
 #include "output/analysis_sections.h"
 #include "output/ranking.h"
@@ -15,6 +16,10 @@ std::string size_range(int64_t below) {
   };
   if (below == 0) return "unknown";
   return below == kSmallest ? "under 1 KiB" : fmt::format("{} to {}", binary(below / 32), binary(below));
+}
+
+std::string copy_title(const std::string& direction, const std::string& host_memory) {
+  return host_memory.empty() ? direction : fmt::format("{}, {}", direction, host_memory);
 }
 
 }  // namespace
@@ -107,12 +112,31 @@ Section copy_class_section(const Report& report, size_t top) {
     const int64_t ns = copies.durations.total();
     const bool has_size = key.size_below > 0;
     section.lines.push_back(
-        {.cells = {key.host_memory.empty() ? key.direction
-                                           : fmt::format("{}, {}", key.direction, key.host_memory),
-                   size_range(key.size_below), format_count(copies.durations.count()),
+        {.cells = {copy_title(key.direction, key.host_memory), size_range(key.size_below),
+                   format_count(copies.durations.count()),
                    has_size ? format_bytes(static_cast<double>(copies.bytes)) : "-", format_duration(ns),
                    has_size && ns > 0 ? format_rate(share_of(copies.bytes, ns)) : "-"},
          .share = share_of(ns, total)});
+  }
+  return section;
+}
+
+Section copy_ceiling_section(const Report& report, size_t top) {
+  Section section{.title = "Copies against the measured ceiling",
+                  .headings = {"", "", "count", "moved", "GB/s", "ceiling", "share", "slowest"},
+                  .text_columns = 2,
+                  .table = "copy_ceiling"};
+  std::vector<RatedCopies> rows = rate_copies(report);
+  keep_top(rows, top, [](const RatedCopies& row) { return row.slow.total; }, section);
+  for (const RatedCopies& copies : rows) {
+    const double share = copies.gb_per_s() / copies.ceiling;
+    section.lines.push_back(
+        {.cells = {report.device_title(*copies.device), copy_title(copies.direction, copies.host_memory),
+                   format_count(copies.count), format_bytes(static_cast<double>(copies.bytes)),
+                   format_rate(copies.gb_per_s()), format_rate(copies.ceiling),
+                   fmt::format("{:.0f}%", 100 * share),
+                   fmt::format("{:.0f}%", 100 * copies.slowest / copies.ceiling)},
+         .share = std::min(share, 1.0)});
   }
   return section;
 }

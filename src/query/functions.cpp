@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "analysis/copy_rates.h"
 #include "analysis/lane_statistics.h"
 #include "analysis/short_name.h"
 #include "base/error.h"
@@ -70,6 +71,34 @@ void operator_of(sqlite3_context* context, Arguments arguments) {
   }
 }
 
+// Calls `answer` with the member and the row, if the argument is the id of a copy.
+template <class Answer>
+void with_copy(sqlite3_context* context, Arguments arguments, const Answer& answer) {
+  auto& index = *static_cast<ProfileIndex*>(sqlite3_user_data(context));
+  const int64_t id = sqlite3_value_int64(arguments[0]);
+  for (const Profile::Member& member : index.members_with(id, id)) {
+    const Slices& slices = member.partition.slices;
+    if (row_of(id) < slices.size() && slices.kind[row_of(id)] == Kind::copy)
+      answer(index, member, row_of(id));
+  }
+}
+
+void bytes_of_copy(sqlite3_context* context, Arguments arguments) {
+  with_copy(context, arguments, [&](ProfileIndex& index, const Profile::Member& member, Row row) {
+    if (const auto bytes = copy_bytes(member.partition, index.launches(member), row))
+      sqlite3_result_int64(context, *bytes);
+  });
+}
+
+void direction_of_copy(sqlite3_context* context, Arguments arguments) {
+  with_copy(context, arguments, [&](ProfileIndex& /*index*/, const Profile::Member& member, Row row) {
+    const Partition& partition = member.partition;
+    set_result(context,
+               copy_direction(partition.strings[partition.slices.name[row]],
+                              partition.strings[text_detail(partition.details_of(row), Detail::type)]));
+  });
+}
+
 void shorten(sqlite3_context* context, Arguments arguments) {
   set_result(context, short_name(text_of(arguments[0])));
 }
@@ -132,6 +161,9 @@ void register_functions(sqlite3* connection, ProfileIndex& index) {
   sqlite3_create_function(connection, "counter_max", 3, kFlags, &index,
                           call<counter_statistic<&LaneStatistics::max>>, nullptr, nullptr);
   sqlite3_create_function(connection, "operator_of", 1, kFlags, &index, call<operator_of>, nullptr, nullptr);
+  sqlite3_create_function(connection, "copy_bytes", 1, kFlags, &index, call<bytes_of_copy>, nullptr, nullptr);
+  sqlite3_create_function(connection, "copy_direction", 1, kFlags, &index, call<direction_of_copy>, nullptr,
+                          nullptr);
   sqlite3_create_function(connection, "short_name", 1, kFlags, nullptr, call<shorten>, nullptr, nullptr);
   sqlite3_create_function(connection, "regexp", 2, kFlags, nullptr, call<regexp>, nullptr, nullptr);
   sqlite3_create_function(connection, "percentile", 2, kFlags, nullptr, nullptr, call<add_to_percentile>,

@@ -5,9 +5,9 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "query/counter_views.h"
 #include "query/functions.h"
 #include "query/profile_tables.h"
+#include "query/views.h"
 
 namespace accelscope {
 namespace {
@@ -63,7 +63,7 @@ SqlSession::SqlSession(const Profile& profile) : index_(profile), column_tables_
     declare(table.make({}).schema);
     unfilled_tables_.emplace(schema_.back().name, &table);
   }
-  for (const SqlView& view : counter_views()) {
+  for (const SqlView& view : sql_views()) {
     size_t at = 0;
     step(prepare(view.declaration(), at).get());
     schema_.push_back(view.schema);

@@ -11,13 +11,17 @@ Json sections_json(std::span<const Section> sections) {
   for (const Section& section : sections) {
     Json lines = Json::array();
     for (const Section::Line& line : section.lines) {
+      Json heat = Json::array();
+      for (const std::optional<Heat>& cell : line.heat)
+        heat.push_back(cell ? Json{{"level", cell->level}, {"isFlagged", cell->is_flagged}} : Json());
       lines.push_back({{"cells", line.cells},
+                       {"heat", heat},
                        {"share", line.share ? Json(*line.share) : Json()},
                        {"slice", line.slice_id ? Json(*line.slice_id) : Json()}});
     }
     Json items = Json::array();
     for (const Section::Item& item : section.items)
-      items.push_back({{"lead", item.lead}, {"text", item.text}});
+      items.push_back({{"lead", item.lead}, {"text", item.text}, {"detail", item.detail}});
     all.push_back({{"title", section.title},
                    {"remark", section.remark},
                    {"headings", section.headings},
@@ -86,6 +90,12 @@ Response run_comparison(OpenProfile& profile, const Request& /*request*/) {
   const std::optional<Page>& page = profile.comparison();
   if (!page) return refuse(404, "One run is open. `accelscope diff BEFORE AFTER --view` compares two.");
   return json_response({{"verdict", page->title}, {"sections", sections_json(page->sections)}});
+}
+
+Response link_bandwidth(OpenProfile& profile, const Request& /*request*/) {
+  const std::optional<Page>& page = profile.links();
+  if (!page) return refuse(404, "A profile is open. `accelscope bandwidth --view` shows links.");
+  return json_response({{"title", page->title}, {"sections", sections_json(page->sections)}});
 }
 
 }  // namespace accelscope::server

@@ -39,6 +39,7 @@ class OpenProfile {
 
   const ComparedDumps* tensors() const { return presentation_.tensors.get(); }
   const std::optional<Page>& comparison() const { return presentation_.comparison; }
+  const std::optional<Page>& links() const { return presentation_.links; }
 
   const std::vector<NameTotals>& totals() const {
     return totals_.get([&] { return totals_by_name(timeline_); });

@@ -10,6 +10,7 @@ struct Presentation {
   Alignment alignment = Alignment::collectives;
   std::optional<Page> comparison;                // if the profile is two runs
   std::shared_ptr<const ComparedDumps> tensors;  // in place of a profile
+  std::optional<Page> links;                     // likewise
 };
 
 }  // namespace accelscope::server

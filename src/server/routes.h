@@ -35,6 +35,7 @@ Response overview(OpenProfile& profile, const Request& request);
 Response analysis(OpenProfile& profile, const Request& request);
 Response flame_graph(OpenProfile& profile, const Request& request);
 Response run_comparison(OpenProfile& profile, const Request& request);
+Response link_bandwidth(OpenProfile& profile, const Request& request);
 Response compared_tensors(OpenProfile& profile, const Request& request);
 Response tensor_closeup(OpenProfile& profile, const Request& request);
 Response layout(OpenProfile& profile, const Request& request);

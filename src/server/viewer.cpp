@@ -11,12 +11,13 @@ struct Route {
   Response (*answer)(OpenProfile&, const Request&);
 };
 
-constexpr std::array<Route, 18> kRoutes{{{"api/tensors", compared_tensors},
+constexpr std::array<Route, 19> kRoutes{{{"api/tensors", compared_tensors},
                                          {"api/tensor", tensor_closeup},
                                          {"api/overview", overview},
                                          {"api/analysis", analysis},
                                          {"api/flame", flame_graph},
                                          {"api/comparison", run_comparison},
+                                         {"api/links", link_bandwidth},
                                          {"api/layout", layout},
                                          {"api/tracks", source_tracks},
                                          {"api/steps", source_steps},
@@ -55,6 +56,7 @@ Response Viewer::status() {
   settled_.wait_for(lock, std::chrono::milliseconds(100), [&] { return profile_ || !failure_.empty(); });
   return json_response({{"title", title_},
                         {"hasTensors", profile_ != nullptr && profile_->tensors() != nullptr},
+                        {"hasLinks", profile_ != nullptr && profile_->links()},
                         {"isReady", profile_ != nullptr},
                         {"hasComparison", profile_ != nullptr && profile_->comparison()},
                         {"failure", failure_},

@@ -130,7 +130,8 @@ TEST_F(Served, TellsOfProgressAndFailureBeforeThereIsAProfile) {
   progress_.advance(40);
   EXPECT_THAT(
       get("api/status"),
-      HasSubstr(R"("done":40,"failure":"","hasComparison":false,"hasTensors":false,"isReady":false)"));
+      HasSubstr(
+          R"("done":40,"failure":"","hasComparison":false,"hasLinks":false,"hasTensors":false,"isReady":false)"));
   EXPECT_THAT(get("api/layout"), StartsWith("503"));
   viewer_.fail("a.json: is empty");
   EXPECT_THAT(get("api/status"), HasSubstr("a.json: is empty"));

@@ -16,6 +16,7 @@ export interface Status {
   isReady: boolean;
   hasComparison: boolean;
   hasTensors: boolean;
+  hasLinks: boolean;
   failure: string;
   done: number;
   total: number;
@@ -89,13 +90,19 @@ export interface Overview {
 }
 
 /** A part of the report, as the command line shows it. */
+export interface Heat {
+  /** From 0 to 1, which is best. */
+  level: number;
+  isFlagged: boolean;
+}
+
 export interface Section {
   title: string;
   remark: string;
   headings: string[];
   textColumns: number;
-  lines: { cells: string[]; share: number | null; slice: number | null }[];
-  items: { lead: string; text: string }[];
+  lines: { cells: string[]; share: number | null; slice: number | null; heat: (Heat | null)[] }[];
+  items: { lead: string; text: string; detail: string }[];
   /** The SQL table that has all of it. */
   table: string;
 }
@@ -228,6 +235,7 @@ interface Answers {
   tensor: TensorCloseup;
   analysis: { sections: Section[]; links: RankLink[] };
   flame: { boxes: FlameBox[]; above: { id: number; name: string }[]; total: number };
+  links: { title: string; sections: Section[] };
   comparison: { verdict: string; sections: Section[] };
   tracks: SourceTracks;
   steps: Step[];

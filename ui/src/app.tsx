@@ -2,6 +2,7 @@ import { batch, signal } from "@preact/signals";
 import type { JSX } from "preact";
 import { AnalysisPage } from "./analysis/analysis_page";
 import { ChangesPage } from "./analysis/changes_page";
+import { LinksPage } from "./analysis/links_page";
 import { ask, messageOf, type Status } from "./api";
 import { bytes } from "./format";
 import { NamesPage } from "./names/names_page";
@@ -21,6 +22,7 @@ const status = signal<Status>({
   isReady: false,
   hasComparison: false,
   hasTensors: false,
+  hasLinks: false,
   failure: "",
   done: 0,
   total: 0,
@@ -35,11 +37,17 @@ const VIEWS: Record<Page, [title: string, view: () => JSX.Element]> = {
   sql: ["SQL", SqlPage],
 };
 
+/** The page of what is shown in place of a profile. */
+function onlyView({ hasTensors, hasLinks }: Status): (() => JSX.Element) | undefined {
+  if (hasTensors) return TensorsPage;
+  return hasLinks ? LinksPage : undefined;
+}
+
 export async function load(): Promise<void> {
   try {
     while (!status.value.isReady && !status.value.failure) {
       const latest = await ask("status");
-      const loaded = latest.isReady && !latest.hasTensors ? await ask("layout") : layout.value;
+      const loaded = latest.isReady && !onlyView(latest) ? await ask("layout") : layout.value;
       document.title = `${latest.title} · accelscope`;
       batch(() => {
         layout.value = loaded;
@@ -79,9 +87,10 @@ function Loading(): JSX.Element {
 }
 
 export function App(): JSX.Element {
-  const { isReady, hasComparison, hasTensors } = status.value;
-  const pages = hasTensors ? [] : PAGES.filter((one) => one !== "changes" || hasComparison);
-  const View = hasTensors ? TensorsPage : isReady ? VIEWS[page.value][1] : Loading;
+  const { isReady, hasComparison } = status.value;
+  const only = onlyView(status.value);
+  const pages = only ? [] : PAGES.filter((one) => one !== "changes" || hasComparison);
+  const View = only ?? (isReady ? VIEWS[page.value][1] : Loading);
   return (
     <>
       <header class="top">

@@ -23,6 +23,7 @@ std::optional<Finding> find_data_loader(const Report& report);
 std::optional<Finding> find_garbage_collection(const Report& report);
 std::optional<Finding> find_allocator_churn(const Report& report);
 std::optional<Finding> find_pageable_copy(const Report& report);
+std::optional<Finding> find_slow_copy(const Report& report);
 std::optional<Finding> find_tiny_kernels(const Report& report);
 std::optional<Finding> find_ai_cpu(const Report& report);
 std::optional<Finding> find_layout_conversion(const Report& report);

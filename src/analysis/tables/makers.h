@@ -15,6 +15,7 @@ Table kernel_table(const Report& report);
 Table kernel_type_table(const Report& report);
 Table copy_table(const Report& report);
 Table copy_class_table(const Report& report);
+Table copy_ceiling_table(const Report& report);
 Table counter_table(const Report& report);
 Table memory_peak_table(const Report& report);
 Table memory_at_peak_table(const Report& report);

@@ -41,7 +41,7 @@ Table problem_table(const Report& report) {
 
 Table fact_table(const Report& report) {
   Table table{{"fact",
-               "Hardware, versions and parallel layout. Environment variables are never kept.",
+               "Hardware, versions, parallel layout and link ceilings. Environment variables are never kept.",
                {kRank,
                 {"key", Type::text, "Starts with `device.N.`, `host.`, `version.` or `parallel.`."},
                 {"value", Type::any, "A number or text."},

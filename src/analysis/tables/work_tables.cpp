@@ -1,3 +1,4 @@
+#include "analysis/ceilings.h"
 #include "analysis/short_name.h"
 #include "analysis/tables/makers.h"
 
@@ -84,6 +85,34 @@ Table kernel_type_table(const Report& report) {
     table.rows.push_back(std::move(row));
   }
   sort_by(table, "total_ns");
+  return table;
+}
+
+Table copy_ceiling_table(const Report& report) {
+  Table table{{"copy_ceiling",
+               "Each device's copies of 1 MiB or more, against a bandwidth result among the inputs.",
+               {kRank,
+                kDevice,
+                {"direction", Type::text, "Such as `HtoD`."},
+                {"host_memory", Type::text, "`pageable` or `pinned`, if known."},
+                {"count", Type::integer, "Copies."},
+                {"total_ns", Type::integer, "Sum of durations."},
+                {"bytes", Type::integer, "Sum of sizes."},
+                {"gb_per_s", Type::real, "Bytes over time, in 10^9 bytes a second."},
+                {"ceiling_gb_per_s", Type::real, "What was measured for that link."},
+                {"share", Type::real, "The rate over the ceiling."},
+                {"slowest_share", Type::real, "That of the slowest copy, within 5%."},
+                {"slow_count", Type::integer, "Copies below half the ceiling; the line is drawn within 5%."},
+                {"excess_ns", Type::integer, "How much longer those took than at the ceiling."},
+                kSourceId}}};
+  for (const RatedCopies& copies : rate_copies(report)) {
+    const Summary::Device& device = *copies.device;
+    table.rows.push_back({report.origin(device.source).rank, int64_t{device.device}, copies.direction,
+                          text_or_null(copies.host_memory), copies.count, copies.total_ns, copies.bytes,
+                          copies.gb_per_s(), copies.ceiling, copies.gb_per_s() / copies.ceiling,
+                          copies.slowest / copies.ceiling, copies.slow.count, copies.slow.total,
+                          device.source});
+  }
   return table;
 }
 

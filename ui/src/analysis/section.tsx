@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Section } from "../api";
+import type { Heat, Section } from "../api";
 import { runText } from "../sql/sql_page";
 import { page } from "../state";
 import { goToSlice } from "../timeline/navigation";
@@ -8,8 +8,13 @@ import { Card } from "../widgets";
 
 const FIRST_LINES = 10;
 
+function heatClass(heat: Heat | null | undefined): string | undefined {
+  if (!heat) return undefined;
+  return heat.isFlagged ? "heat flagged" : "heat";
+}
+
 function Line({ line, section }: { line: Section["lines"][number]; section: Section }): JSX.Element {
-  const { cells, share, slice } = line;
+  const { cells, share, slice, heat } = line;
   const hasShares = section.lines.some((one) => one.share !== null);
   const largest = Math.max(Number.MIN_VALUE, ...section.lines.map((one) => Math.abs(one.share ?? 0)));
   return (
@@ -17,7 +22,8 @@ function Line({ line, section }: { line: Section["lines"][number]; section: Sect
       {cells.map((cell, column) => (
         <td
           key={column}
-          class={column < section.textColumns ? "words" : undefined}
+          class={column < section.textColumns ? "words" : heatClass(heat[column])}
+          style={heat[column] ? { "--heat": heat[column].level ** 2 } : undefined}
           title={column < section.textColumns ? cell : undefined}
         >
           {column === 0 && slice !== null ? (
@@ -46,11 +52,11 @@ function Line({ line, section }: { line: Section["lines"][number]; section: Sect
   );
 }
 
-export function SectionCard({ section }: { section: Section }): JSX.Element {
+export function SectionCard({ section, isWhole }: { section: Section; isWhole?: boolean }): JSX.Element {
   const [showsAll, setShowsAll] = useState(false);
   const { title, remark, headings, textColumns, lines, items, table } = section;
-  const first = <T,>(rows: T[]): T[] => (showsAll ? rows : rows.slice(0, FIRST_LINES));
-  const more = Math.max(lines.length, items.length) - FIRST_LINES;
+  const first = <T,>(rows: T[]): T[] => (showsAll || isWhole ? rows : rows.slice(0, FIRST_LINES));
+  const more = isWhole ? 0 : Math.max(lines.length, items.length) - FIRST_LINES;
   const aside = (
     <span class="muted">
       {remark}
@@ -88,9 +94,9 @@ export function SectionCard({ section }: { section: Section }): JSX.Element {
           </tbody>
         </table>
       )}
-      {first(items).map(({ lead, text }) => (
+      {first(items).map(({ lead, text, detail }) => (
         <p class="item" key={lead + text}>
-          <strong>{lead}</strong> {text}
+          <strong>{lead}</strong> {text} {isWhole && <span class="muted">{detail}</span>}
         </p>
       ))}
       {more > 0 && (

@@ -1,4 +1,4 @@
-#include "query/counter_views.h"
+#include "query/views.h"
 
 #include <fmt/format.h>
 
@@ -40,7 +40,7 @@ std::string SqlView::declaration() const {
   return fmt::format("CREATE VIEW {} ({}) AS {}", schema.name, fmt::join(names, ", "), select);
 }
 
-std::vector<SqlView> counter_views() {
+std::vector<SqlView> sql_views() {
   constexpr ColumnSchema kRuns{"count", Type::integer,
                                "Pieces of device work for which the lane has a value."};
   return {
@@ -55,6 +55,22 @@ std::vector<SqlView> counter_views() {
       {{"counter_by_operator", "Each lane of a device while the work of each operator ran.",
         with_lane_columns({{"name", Type::text, "The operator."}, kRuns})},
        over_work("o.name", "CROSS JOIN slice o ON o.id = operator_of(s.id)")},
+      {{"copy_rate",
+        "Each copy with a known size, against its link's ceiling if a bandwidth result is among the inputs.",
+        {{"slice_id", Type::integer, "The copy."},
+         {"rank", Type::integer, "The rank."},
+         {"device", Type::integer, "The device's number in its process."},
+         {"direction", Type::text, "Such as `HtoD`."},
+         {"bytes", Type::integer, "Its size."},
+         {"dur", Type::integer, "Its duration."},
+         {"gb_per_s", Type::real, "Bytes over time, in 10^9 bytes a second."},
+         {"ceiling_gb_per_s", Type::real, "What large copies were measured to reach."},
+         {"share", Type::real, "The rate over the ceiling."}}},
+       R"(SELECT s.id, t.rank, t.device, copy_direction(s.id), copy_bytes(s.id), s.dur, 1.0 * copy_bytes(s.id) / s.dur,
+               f.value, 1.0 * copy_bytes(s.id) / s.dur / f.value
+        FROM track t CROSS JOIN slice s ON s.track_id = t.id
+        LEFT JOIN fact f ON f.source_id = t.source_id AND f.key = 'device.' || t.device || '.ceiling.' || copy_direction(s.id)
+        WHERE t.device IS NOT NULL AND s.kind = 'copy' AND copy_bytes(s.id) IS NOT NULL)"},
   };
 }
 

@@ -14,7 +14,7 @@ struct SqlView {
   std::string declaration() const;
 };
 
-// Counter lanes over steps, kernels and operators. They are views, so a filter on the lane saves the work.
-std::vector<SqlView> counter_views();
+// Tables with a row for each lane or slice. They are views, so a filter saves the work.
+std::vector<SqlView> sql_views();
 
 }  // namespace accelscope

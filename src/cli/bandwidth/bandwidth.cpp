@@ -1,0 +1,261 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <iostream>
+
+#include "base/log.h"
+#include "base/output_file.h"
+#include "base/text.h"
+#include "cli/bandwidth/measuring.h"
+#include "cli/common_flags.h"
+#include "cli/serve.h"
+#include "cli/terminal.h"
+#include "formats/bandwidth/readers.h"
+#include "formats/bandwidth/writers.h"
+#include "link/verdict.h"
+#include "output/escape.h"
+#include "output/links/pages.h"
+
+namespace accelscope::cli {
+namespace {
+
+using namespace bandwidth;
+
+struct BandwidthFlags {
+  std::vector<std::string> files;
+  std::vector<std::string> names;
+  std::vector<std::string> prefixes;
+  std::optional<int> buffer_mib;
+  std::optional<int> samples;
+  std::optional<int> loops;
+  std::optional<int> tolerance;
+  std::optional<std::string> baseline;
+  std::optional<std::string> output;
+  std::string format = "text";
+  ServerFlags server;
+  bool use_mean = false;
+  bool skips_verification = false;
+  bool disables_affinity = false;
+  bool has_perf_lines = false;
+  bool list = false;
+  bool json = false;
+  bool check = false;
+  bool view = false;
+
+  Settings settings() const {
+    const Settings usual;
+    return {buffer_mib.value_or(usual.buffer_mib),
+            samples.value_or(usual.samples),
+            loops.value_or(usual.loops),
+            use_mean,
+            !skips_verification,
+            !disables_affinity};
+  }
+};
+
+std::vector<const Case*> chosen_cases(const BandwidthFlags& flags) {
+  std::vector<const Case*> cases;
+  for (const std::string& name :
+       flags.names.empty() ? case_names(all_cases(), flags.prefixes) : flags.names) {
+    cases.push_back(find_case(all_cases(), name));
+    if (cases.back() == nullptr)
+      throw Error(
+          fmt::format("there is no case '{}'. {}", name,
+                      fs::exists(name) ? "Name files before -t." : "See accelscope bandwidth --list."));
+  }
+  if (cases.empty())
+    throw Error("no case's name starts with any of these prefixes. See accelscope bandwidth --list.");
+  return cases;
+}
+
+Result measure_here(const BandwidthFlags& flags) {
+  const std::vector<const Case*> cases = chosen_cases(flags);
+  const Interruption interruption;
+  Bench bench({flags.settings(), ACCELSCOPE_VERSION, !std::ranges::all_of(cases, &Case::is_on_host)},
+              Interruption::progress());
+  const bool shows_progress = takes_colour(STDERR_FILENO) && !log::enabled(log::Level::info);
+  bench.survey();
+  for (size_t done = 0; const Case* the_case : cases) {
+    if (shows_progress)
+      std::cerr << fmt::format("\r\x1b[K{} of {}: {}", ++done, cases.size(), the_case->name);
+    log::info("running {}", the_case->name);
+    for (const std::string& line : bench.run(*the_case).sample_lines) log::info("{}", line);
+  }
+  if (shows_progress) std::cerr << "\r\x1b[K";
+  return std::move(bench.result());
+}
+
+// In a folder, what is no result is passed over, and one that cannot be read is named.
+void read_saved(const fs::path& path, std::vector<Result>& results, bool& is_any_unread) {
+  if (!is_folder(path)) {
+    std::ranges::move(read_results(path), std::back_inserter(results));
+    return;
+  }
+  const size_t before = results.size();
+  for (const fs::path& entry : list_folder(path)) {
+    if (entry.filename().native().starts_with('.') || !is_file(entry)) continue;
+    try {
+      std::ranges::move(read_results(entry), std::back_inserter(results));
+    } catch (const Error& error) {
+      log::warning("{}", error.what());
+      is_any_unread = true;
+    }
+  }
+  if (results.size() == before)
+    throw InputError(path, "holds no bandwidth result", "Pass the files, or the folder that they lie in.");
+}
+
+void keep_chosen(Result& result, const BandwidthFlags& flags) {
+  if (flags.names.empty() && flags.prefixes.empty()) return;
+  std::erase_if(result.cases, [&](const CaseResult& one) {
+    const auto is_named = [&](const std::string& name) {
+      const Case* known = find_case(all_cases(), name);
+      return one.name == (known != nullptr ? known->name : name);
+    };
+    return std::ranges::none_of(flags.names, is_named) &&
+           std::ranges::none_of(flags.prefixes,
+                                [&](const std::string& prefix) { return one.name.starts_with(prefix); });
+  });
+  if (result.cases.empty())
+    throw InputError(result.file, "has none of the chosen cases", "Leave out -t and -p.");
+}
+
+std::string nvbandwidth_text(const Result& result, TextStyle style) {
+  std::string text = banner_text(result) + machine_text(result);
+  for (const CaseResult& one : result.cases) {
+    if (one.status == Status::passed || one.status == Status::error) text += running_text(one.name);
+    text += case_text(one, style);
+  }
+  // A saved result's names can hold anything.
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, '\n'))
+    lines.push_back(line.starts_with('\t') ? "\t" + for_terminal(line.substr(1)) : for_terminal(line));
+  return join(lines, "\n") + closing_text({});
+}
+
+std::string all_json(std::span<const Result> results) {
+  std::string text;
+  for (const Result& result : results) text += to_json(result, JsonDetail::everything);
+  return text;
+}
+
+Page page_of(std::span<const Result> results) {
+  return results.size() == 1 ? node_page(results.front()) : fleet_page(results);
+}
+
+void print_results(std::span<const Result> results, const BandwidthFlags& flags) {
+  if (flags.json || flags.format == "json") {
+    std::cout << all_json(results);
+  } else if (flags.format == "nvbandwidth" || flags.has_perf_lines) {
+    for (const Result& result : results)
+      std::cout << nvbandwidth_text(result, {log::enabled(log::Level::info), flags.has_perf_lines});
+  } else if (flags.format == "csv") {
+    write_table(cell_table(results), *make_row_writer(OutputFormat::csv, std::cout));
+  } else {
+    write_page(page_of(results), flags.format == "text" ? OutputFormat::text : OutputFormat::markdown);
+    return;
+  }
+  // These formats have no place for it that a person would look at.
+  for (const Result& result : results) {
+    for (const Concern& concern : result.verdict.concerns)
+      log::warning("{}{}", result.file.empty() ? "" : result.file + ": ", concern.message);
+  }
+}
+
+void refuse_contradictions(const BandwidthFlags& flags) {
+  if (!flags.names.empty() && !flags.prefixes.empty())
+    throw Error("--testcase does not go with --testcasePrefixes. Pass one of them.");
+  if (flags.view && flags.check) throw Error("--check does not go with --view. Save with -o, and view that.");
+  if (flags.tolerance && !flags.baseline) throw Error("--tolerance is for --baseline. Pass a baseline too.");
+  if (flags.json && flags.format != "text" && flags.format != "json")
+    throw Error(fmt::format("-j does not go with --format {}. Save the JSON with -o.", flags.format));
+  const bool has_settings = flags.buffer_mib || flags.samples || flags.loops || flags.use_mean ||
+                            flags.skips_verification || flags.disables_affinity;
+  if (!flags.files.empty() && has_settings)
+    throw Error(
+        "saved results are shown as they were measured. Leave out the files, or the flags for measuring.");
+}
+
+Exit run_bandwidth(const BandwidthFlags& flags) {
+  constexpr int kUsualTolerance = 10;
+  if (flags.list) {
+    std::cout << case_list_text(all_cases());
+    return kDone;
+  }
+  // Whatever can be refused is refused before minutes of measuring.
+  refuse_contradictions(flags);
+  const std::vector<Result> baseline = flags.baseline ? read_results(*flags.baseline) : std::vector<Result>();
+  if (baseline.size() > 1)
+    throw InputError(*flags.baseline, fmt::format("holds {} runs", baseline.size()),
+                     "Pass a baseline with one.");
+  std::optional<OutputFile> output;
+  if (flags.output) output.emplace(*flags.output);
+
+  std::vector<Result> results;
+  bool is_any_unread = false;
+  for (const std::string& file : flags.files) read_saved(file, results, is_any_unread);
+  for (Result& result : results) keep_chosen(result, flags);
+  if (flags.files.empty()) results.push_back(measure_here(flags));
+  for (Result& result : results) {
+    judge(result);
+    if (!baseline.empty()) judge_against(result, baseline.front(), flags.tolerance.value_or(kUsualTolerance));
+  }
+  judge_fleet(results);
+
+  if (!flags.view) print_results(results, flags);
+  if (output) {
+    output->write(all_json(results));
+    output->commit();
+  }
+  if (const int status = Interruption::exit_status()) return static_cast<Exit>(status);
+  if (flags.view) {
+    return serve("Link bandwidth", flags.server, [&](server::Viewer& viewer, Progress& /*progress*/) {
+      viewer.show({}, 1, {}, {.links = page_of(results)});
+    });
+  }
+  const bool are_healthy =
+      std::ranges::all_of(results, [](const Result& one) { return one.verdict.is_healthy(); });
+  if (flags.check && (is_any_unread || !are_healthy)) {
+    log::error("the check fails: {}.",
+               is_any_unread ? "a file cannot be read" : "the verdict is not 'healthy'");
+    return kCheckFailed;
+  }
+  return flags.files.empty() && results.front().has_errors() ? kCheckFailed : kDone;
+}
+
+std::function<Exit()> declare_bandwidth(Flags& flags) {
+  auto own = std::make_shared<BandwidthFlags>();
+  flags.positionals("FILE", own->files,
+                    "Saved results, or folders of them, to judge in place of this machine");
+  flags.toggle("-l,--list", own->list, "List the cases");
+  flags.list("-t,--testcase", "CASE", own->names, "These cases, by name or index (default: all)");
+  flags.list("-p,--testcasePrefixes", "P", own->prefixes, "The cases whose names start with these");
+  flags.number("-b,--bufferSize", own->buffer_mib, 1, Settings::kMostBufferMib,
+               "MiB in each copy (default: 512)");
+  flags.number("-i,--testSamples", own->samples, 1, Settings::kMostRepeats,
+               "Samples for each cell (default: 3)");
+  flags.number("--loopCount", own->loops, 1, Settings::kMostRepeats,
+               "A device's copies in each sample (default: 16)");
+  flags.toggle("-m,--useMean", own->use_mean, "Report the samples' mean and not their median");
+  flags.toggle("-s,--skipVerification", own->skips_verification, "Do not check the copied data");
+  flags.toggle("-d,--disableAffinity", own->disables_affinity,
+               "Leave threads and memory where the system puts them");
+  flags.toggle("--check", own->check, "Exit 1 unless the verdict is 'healthy'");
+  flags.text("--baseline", "FILE", own->baseline, "Also name what is worse than in this saved result");
+  flags.number("--tolerance", own->tolerance, 0, 99, "By more than this many percent (default: 10)");
+  flags.text("-o,--output", "FILE", own->output, "Also save the JSON there");
+  flags.toggle("-j,--json", own->json, "Print nvbandwidth's JSON, with samples, topology and the verdict");
+  flags.choice("--format", own->format, {"text", "markdown", "json", "csv", "nvbandwidth"},
+               "text (default), markdown, json, csv, or nvbandwidth for its text");
+  flags.toggle("--perfFormatter", own->has_perf_lines, "nvbandwidth's text, with PERF lines for its sums");
+  flags.toggle("--view", own->view, "Show the heat maps in the browser");
+  own->server.declare(flags);
+  return [own] { return run_bandwidth(*own); };
+}
+
+}  // namespace
+
+const Command kBandwidthCommand{"bandwidth", "Measure every link, and say whether the machine is healthy",
+                                declare_bandwidth};
+
+}  // namespace accelscope::cli
