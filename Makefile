@@ -9,7 +9,7 @@ comma := ,
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DACCELSCOPE_WERROR=$(WERROR) $(2) >/dev/null && \
         cmake --build $(1) -j $(JOBS) --target $(3)
 
-.PHONY: all demo test test-sanitized fuzz lint format docs bench clean
+.PHONY: all demo test test-sanitized fuzz lint format docs ptx gpu-bundle gpu-check bench clean
 
 all:
 	@scripts/install-packages build
@@ -49,12 +49,22 @@ lint:
 
 format:
 	@scripts/install-packages lint
-	git ls-files -co --exclude-standard '*.cpp' '*.h' '*.hpp' | xargs clang-format-19 -i
+	git ls-files -co --exclude-standard '*.cpp' '*.h' '*.hpp' '*.cu' | xargs clang-format-19 -i
 	[ ! -d ui/node_modules ] || (cd ui && npx prettier --write --log-level warn .)
 	"$$(scripts/conda-env ruff)/bin/ruff" format --quiet
 
 docs: all
 	scripts/table-reference $(BUILD)/accelscope > docs/tables.md
+
+ptx:
+	scripts/ptx write
+
+gpu-bundle: all
+	@scripts/gpu-bundle $(BUILD)
+
+# A bundle that was brought to a machine with no build is used as it is.
+gpu-check: $(if $(wildcard $(BUILD)/CMakeCache.txt),gpu-bundle,$(if $(wildcard $(BUILD)/gpu-bundle),,gpu-bundle))
+	@$(BUILD)/gpu-bundle/gpu-check
 
 bench: all
 	@scripts/install-packages bench

@@ -12,12 +12,16 @@
 #include "base/json_text.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "formats/bandwidth/readers.h"
+#include "formats/bandwidth/writers.h"
 #include "formats/chrome/format.h"
 #include "inject/config/config.h"
+#include "link/verdict.h"
 #include "load/load.h"
 #include "load/ranks.h"
 #include "model/build.h"
 #include "output/escape.h"
+#include "output/links/pages.h"
 #include "output/report_page.h"
 #include "output/rows.h"
 #include "output/tensors/pages.h"
@@ -157,6 +161,22 @@ void fuzz_model(std::string_view data) {
   }
 }
 
+void fuzz_links(std::string_view data) {
+  try {
+    std::vector<bandwidth::Result> results = bandwidth::read_results(put("links.txt", data));
+    for (bandwidth::Result& result : results) judge(result);
+    judge_fleet(results);
+    std::ostringstream out;
+    write_text(node_page(results.front()), {.colour = true}, out);
+    write_text(fleet_page(results), {}, out);
+    cell_table(results);
+    require(bandwidth::parse_json(to_json(results.front(), bandwidth::JsonDetail::everything)).size() == 1);
+    judge_against(results.back(), bandwidth::Result(results.front()), 10);
+  } catch (const Error& error) {
+    require(!std::string_view(error.what()).empty());
+  }
+}
+
 void fuzz_config(std::string_view data) { describe(check_config(data, std::nullopt, PathCheck::off).config); }
 
 void fuzz_text(std::string_view data) {
@@ -187,8 +207,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace accelscope;
   static const auto kTarget =
       std::map<std::string_view, void (*)(std::string_view)>{
-          {"chunks", fuzz_chunks}, {"trace", fuzz_trace}, {"table", fuzz_table},   {"layout", fuzz_layout},
-          {"dump", fuzz_dump},     {"model", fuzz_model}, {"config", fuzz_config}, {"text", fuzz_text}}
+          {"chunks", fuzz_chunks}, {"trace", fuzz_trace}, {"table", fuzz_table},
+          {"layout", fuzz_layout}, {"dump", fuzz_dump},   {"model", fuzz_model},
+          {"config", fuzz_config}, {"text", fuzz_text},   {"links", fuzz_links}}
           .at(environment("FUZZ_TARGET"));
   kTarget({reinterpret_cast<const char*>(data), size});
   return 0;
