@@ -170,7 +170,9 @@ void fuzz_links(std::string_view data) {
     write_text(node_page(results.front()), {.colour = true}, out);
     write_text(fleet_page(results), {}, out);
     cell_table(results);
-    require(bandwidth::parse_json(to_json(results.front(), bandwidth::JsonDetail::everything)).size() == 1);
+    std::string rest;
+    require(bandwidth::parse_json(to_json(results.front(), bandwidth::JsonDetail::everything), rest).size() ==
+            1);
     judge_against(results.back(), bandwidth::Result(results.front()), 10);
   } catch (const Error& error) {
     require(!std::string_view(error.what()).empty());

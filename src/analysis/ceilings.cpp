@@ -56,6 +56,12 @@ void add_ceilings(Report& report, std::span<const Ceiling> ceilings) {
       has_any = true;
     }
     if (!has_any) unmatched = hardware;
+    if (const std::string& measured = ceilings.front().hardware;
+        has_any && (hardware.empty() || measured.empty())) {
+      report.ceiling_caveat =
+          measured.empty() ? "the result does not name its devices"
+                           : fmt::format("measured on {}; the profile does not name its devices", measured);
+    }
   }
   if (unmatched) {
     report.missing.push_back(

@@ -64,6 +64,7 @@ struct Report {
   std::map<std::pair<int64_t, int32_t>, Waiting> waiting;  // by source and device
   std::map<int64_t, int64_t> stages;  // of the pipeline, by source; empty if there is none
   std::vector<Missing> missing;
+  std::string ceiling_caveat;  // set if the ceilings may be those of other hardware
 
   const Origin& origin(int64_t source) const { return sources.at(source).origin; }
 

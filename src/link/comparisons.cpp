@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "base/error.h"
 #include "base/text.h"
+#include "link/cases.h"
 #include "link/verdict.h"
 
 namespace accelscope::bandwidth {
@@ -88,18 +88,56 @@ void compare_machines(Result& result, const Result& baseline) {
   }
 }
 
+bool was_tried(const Result& result, std::string_view name) {
+  return std::ranges::any_of(
+      result.cases, [&](const CaseResult& one) { return one.name == name && one.status != Status::waived; });
+}
+
+void name_absent_cases(Result& result, const Result& baseline) {
+  std::vector<std::string> absent;
+  for (const CaseResult& one : baseline.cases) {
+    // nvbandwidth's result cannot have accelscope's own cases.
+    const bool could_have_run =
+        result.settings ? find_case(all_cases(), one.name) != nullptr
+                        : !baseline.settings || find_case(nvbandwidth_cases(), one.name) != nullptr;
+    if (one.status == Status::passed && could_have_run && !was_tried(result, one.name))
+      absent.push_back(one.name);
+  }
+  if (absent.empty()) return;
+  result.verdict.concerns.push_back(
+      {"regression",
+       fmt::format("{}{} ran in the baseline, and not here.", absent.front(),
+                   absent.size() > 1 ? fmt::format(" and {} more", absent.size() - 1) : ""),
+       "If that is meant, choose the cases to compare with -t or -p."});
+}
+
+void name_missing_devices(std::span<Result> fleet) {
+  std::map<std::string, std::vector<double>> counts;
+  for (const Result& node : fleet) {
+    if (!node.devices.empty())
+      counts[node.devices.front().name].push_back(static_cast<double>(node.devices.size()));
+  }
+  for (Result& node : fleet) {
+    const double usual = node.devices.empty() ? 0 : usual_of(counts[node.devices.front().name]);
+    if (static_cast<double>(node.devices.size()) >= usual) continue;
+    node.verdict.concerns.push_back(
+        {"missing-device", fmt::format("It has {}, and the fleet usually {}.", node.hardware(), usual),
+         "See whether a device has fallen off the bus."});
+  }
+}
+
 }  // namespace
 
 void judge_against(Result& result, const Result& baseline, double percent) {
   int64_t comparisons = 0;
   std::vector<Concern>& concerns = result.verdict.concerns;
   compare_machines(result, baseline);
-  std::map<std::string, int64_t> newly_waived;
+
   for (CaseResult& measured : result.cases) {
     const CaseResult* before = baseline.find(measured.name);
     if (before == nullptr || (measured.is_latency() && has_old_latency(result) != has_old_latency(baseline)))
       continue;
-    if (measured.status == Status::waived) ++newly_waived[measured.message];
+
     BaselineJudge judge(measured, percent, comparisons);
     for (Matrix& matrix : measured.matrices) {
       const auto same = std::ranges::find(before->matrices, matrix.part, &Matrix::part);
@@ -112,13 +150,8 @@ void judge_against(Result& result, const Result& baseline, double percent) {
                        loss.cells > 1 ? fmt::format(", the worst of {} cells", loss.cells) : "")});
     }
   }
-  for (const auto& [reason, count] : newly_waived) {
-    concerns.push_back({"regression", fmt::format("Of the baseline's cases, {} did not run{}{}.", count,
-                                                  reason.empty() ? "" : ": ", reason)});
-  }
-  if (comparisons == 0 && concerns.empty())
-    throw InputError(baseline.file, "has no case in common with this result",
-                     "Pass a baseline with the same cases.");
+  name_absent_cases(result, baseline);
+  if (comparisons == 0) result.warn("The baseline has nothing that this result can be compared with.");
   result.verdict.comparisons += comparisons;
 }
 
@@ -129,7 +162,7 @@ std::string fleet_group(const Result& node) {
     if (measured != nullptr && measured->matrices.back().columns() > 0)
       return fmt::format("{} × a device that is not named", measured->matrices.back().columns());
   }
-  return "Devices not named";
+  return "Devices not named, and taken to be alike";
 }
 
 std::optional<double> usual_sum(std::span<const Result> fleet, const std::string& group,
@@ -143,32 +176,26 @@ std::optional<double> usual_sum(std::span<const Result> fleet, const std::string
 }
 
 void judge_fleet(std::span<Result> fleet) {
-  std::map<std::pair<std::string, std::string_view>, std::optional<double>> usual;
-  std::map<std::string, std::vector<double>> device_counts;
-  for (const Result& node : fleet) {
-    if (!node.devices.empty())
-      device_counts[node.devices.front().name].push_back(static_cast<double>(node.devices.size()));
-  }
-  for (Result& node : fleet) {
-    const std::string group = fleet_group(node);
-    if (!node.devices.empty()) {
-      if (const double count = usual_of(device_counts[node.devices.front().name]);
-          static_cast<double>(node.devices.size()) < count)
-        node.verdict.concerns.push_back({"missing-device",
-                                         fmt::format("It has {}, and the fleet usually {}.", group, count),
-                                         "See whether a device has fallen off the bus."});
-    }
+  name_missing_devices(fleet);
+  std::map<std::string, std::vector<Result*>> groups;
+  for (Result& node : fleet) groups[fleet_group(node)].push_back(&node);
+  for (const auto& [group, nodes] : groups) {
     for (const std::string_view name : kJudgedCases) {
-      const CaseResult* measured = node.find(name);
-      if (measured == nullptr) continue;
-      const auto [at, is_new] = usual.try_emplace({group, name});
-      if (is_new) at->second = usual_sum(fleet, group, name);
-      if (!at->second) continue;
-      ++node.verdict.comparisons;
-      if (const double sum = measured->matrices.back().sum(); sum < kShareOfLike * *at->second) {
-        node.verdict.concerns.push_back(
-            {"slow-node", fmt::format("{} sums to {:.1f} GB/s, {:.0f}% of the fleet's usual {:.1f}.", name,
-                                      sum, 100 * sum / *at->second, *at->second)});
+      const std::optional<double> usual = usual_sum(fleet, group, name);
+      const auto having =
+          std::ranges::count_if(nodes, [&](const Result* node) { return node->find(name) != nullptr; });
+      for (Result* node : nodes) {
+        const CaseResult* measured = node->find(name);
+        if (!was_tried(*node, name) && 2 * having > std::ssize(nodes))
+          node->verdict.concerns.push_back(
+              {"missing-link", fmt::format("{} ran on most nodes, and not on this one.", name)});
+        if (measured == nullptr || !usual) continue;
+        ++node->verdict.comparisons;
+        if (const double sum = measured->matrices.back().sum(); sum < kShareOfLike * *usual) {
+          node->verdict.concerns.push_back(
+              {"slow-node", fmt::format("{} sums to {:.1f} GB/s, {:.0f}% of the fleet's usual {:.1f}.", name,
+                                        sum, 100 * sum / *usual, *usual)});
+        }
       }
     }
   }

@@ -11,16 +11,24 @@
 namespace accelscope::bandwidth {
 namespace {
 
-std::optional<uint64_t> available_bytes() {
-  std::optional<uint64_t> available;
-  std::ifstream info("/proc/meminfo");
-  for (std::string word; !available && info >> word;) {
-    if (uint64_t kib = 0; word == "MemAvailable:" && info >> kib) available = kib << 10U;
+std::optional<uint64_t> number_after(const char* path, std::string_view key) {
+  std::ifstream file(path);
+  for (std::string word; file >> word;) {
+    if (uint64_t number = 0; word == key && file >> number) return number;
   }
-  // In a container. Its use counts pages that could be dropped, so only the limit is certain.
-  if (uint64_t limit = 0; available && std::ifstream("/sys/fs/cgroup/memory.max") >> limit)
-    available = std::min(*available, limit);
-  return available;
+  return std::nullopt;
+}
+
+std::optional<uint64_t> available_bytes() {
+  const auto kib = number_after("/proc/meminfo", "MemAvailable:");
+  if (!kib) return std::nullopt;
+  uint64_t limit = 0;
+  if (!(std::ifstream("/sys/fs/cgroup/memory.max") >> limit)) return *kib << 10U;
+  // In a container, only these pages cannot be dropped to make room.
+  constexpr const char* kStatistics = "/sys/fs/cgroup/memory.stat";
+  const uint64_t held =
+      number_after(kStatistics, "anon").value_or(0) + number_after(kStatistics, "shmem").value_or(0);
+  return std::min(*kib << 10U, limit - std::min(limit, held));
 }
 
 }  // namespace

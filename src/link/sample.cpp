@@ -54,18 +54,48 @@ ConcurrentCopies::ConcurrentCopies(Backend& backend, BufferPool& pool, Work work
   }
 }
 
-// The streams take turns, so that without a latch none is far ahead of another.
-void ConcurrentCopies::enqueue(int loops) {
-  for (int loop = 0; loop < (work_ == Work::copy_engine ? loops : 1); ++loop) {
-    for (Copy& copy : copies_) {
-      if (work_ == Work::copy_engine) {
-        backend_.copy(copy.stream, *copy.to, *copy.from, copy.transfer.bytes);
-      } else {
-        copy.copied_bytes = backend_.kernels()->launch_copy(
-            copy.stream, *copy.to, *copy.from, copy.transfer.bytes, loops, work_ == Work::split_kernel);
-      }
-    }
+void ConcurrentCopies::enqueue(Copy& copy, int loops) {
+  if (work_ == Work::copy_engine) {
+    for (int loop = 0; loop < loops; ++loop)
+      backend_.copy(copy.stream, *copy.to, *copy.from, copy.transfer.bytes);
+  } else {
+    copy.copied_bytes = backend_.kernels()->launch_copy(
+        copy.stream, *copy.to, *copy.from, copy.transfer.bytes, loops, work_ == Work::split_kernel);
   }
+}
+
+// In nvbandwidth's order, which matters where streams share an engine.
+void ConcurrentCopies::run_latched(int loops, const Events& events) {
+  latch_->close_latch();
+  for (Copy& copy : copies_) {
+    latch_->wait_at_latch(copy.stream);
+    enqueue(copy, kWarmUpLoops);
+  }
+  for (size_t index = 0; index < copies_.size(); ++index) {
+    if (index > 0) latch_->wait_for(copies_[index].stream, events.starts.front());
+    backend_.record(events.starts[index], copies_[index].stream);
+  }
+  const OnDevice& first = copies_.front().stream;
+  for (size_t index = 0; index < copies_.size(); ++index) {
+    enqueue(copies_[index], loops);
+    backend_.record(events.ends[index], copies_[index].stream);
+  }
+  for (size_t index = 1; index < copies_.size(); ++index) latch_->wait_for(first, events.ends[index]);
+  backend_.record(events.end_of_all, first);
+  latch_->open_latch();
+}
+
+// The streams take turns, so that none is far ahead of another.
+void ConcurrentCopies::run_unlatched(int loops, const Events& events) {
+  const auto in_turns = [&](int turns, const std::vector<OnDevice>& marks) {
+    for (int turn = 0; turn < turns; ++turn) {
+      for (Copy& copy : copies_) enqueue(copy, 1);
+    }
+    for (size_t index = 0; index < copies_.size(); ++index)
+      backend_.record(marks[index], copies_[index].stream);
+  };
+  in_turns(kWarmUpLoops, events.starts);
+  in_turns(loops, events.ends);
 }
 
 void ConcurrentCopies::fill() {
@@ -91,32 +121,15 @@ void ConcurrentCopies::verify() {
 
 Rates ConcurrentCopies::sample(const Settings& settings) {
   fill();
-  std::vector<OnDevice> starts;
-  std::vector<OnDevice> ends;
+  Events events{.end_of_all = backend_.make_event(copies_.front().stream.device)};
+  auto& [starts, ends, end_of_all] = events;
   for (const Copy& copy : copies_) {
     starts.push_back(backend_.make_event(copy.stream.device));
     ends.push_back(backend_.make_event(copy.stream.device));
   }
-  const OnDevice& first = copies_.front().stream;
-  const OnDevice end_of_all = backend_.make_event(first.device);
 
   const Drain drain(*this);
-  if (latch_ != nullptr) {
-    latch_->close_latch();
-    for (const Copy& copy : copies_) latch_->wait_at_latch(copy.stream);
-  }
-  enqueue(kWarmUpLoops);
-  for (size_t index = 0; index < copies_.size(); ++index) {
-    if (index > 0 && latch_ != nullptr) latch_->wait_for(copies_[index].stream, starts.front());
-    backend_.record(starts[index], copies_[index].stream);
-  }
-  enqueue(settings.loops);
-  for (size_t index = 0; index < copies_.size(); ++index) backend_.record(ends[index], copies_[index].stream);
-  if (latch_ != nullptr) {
-    for (size_t index = 1; index < copies_.size(); ++index) latch_->wait_for(first, ends[index]);
-    backend_.record(end_of_all, first);
-    latch_->open_latch();
-  }
+  latch_ != nullptr ? run_latched(settings.loops, events) : run_unlatched(settings.loops, events);
   for (const Copy& copy : copies_) backend_.finish_stream(copy.stream);
   if (latch_ != nullptr && latch_->has_latch_timed_out())
     throw Error(fmt::format(
@@ -144,9 +157,9 @@ void ConcurrentCopies::under_load(const std::function<void()>& look) {
   const OnDevice& stream = copies_.front().stream;
   const OnDevice half_way = backend_.make_event(stream.device);
   const Drain drain(*this);
-  enqueue(kLoops);
+  enqueue(copies_.front(), kLoops);
   backend_.record(half_way, stream);
-  enqueue(kLoops);
+  enqueue(copies_.front(), kLoops);
   backend_.finish_event(half_way);
   look();
 }

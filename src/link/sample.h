@@ -30,9 +30,17 @@ class ConcurrentCopies {
     size_t copied_bytes = 0;
   };
 
+  struct Events {
+    std::vector<OnDevice> starts;
+    std::vector<OnDevice> ends;
+    OnDevice end_of_all;
+  };
+
   class Drain;
 
-  void enqueue(int loops);
+  void enqueue(Copy& copy, int loops);
+  void run_latched(int loops, const Events& events);
+  void run_unlatched(int loops, const Events& events);
   void fill();
   void verify();
 

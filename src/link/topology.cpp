@@ -129,6 +129,10 @@ std::vector<int> Topology::nodes_holding(const void* memory, size_t bytes) const
   return members_of(nodes.get());
 }
 
+fs::path sysfs_folder(const std::string& pci) {
+  return "/sys/bus/pci/devices/" + pci.substr(std::min<size_t>(pci.find_first_not_of('0'), 4)) + ".0";
+}
+
 void read_pcie_from_sysfs(const fs::path& folder, Device& into) {
   into.pcie = link_in(folder, "current");
   into.best_pcie = link_in(folder, "max");

@@ -41,6 +41,8 @@ class Topology {
   std::vector<NumaNode> nodes_;
 };
 
+fs::path sysfs_folder(const std::string& pci);
+
 // From Linux's folder for a PCI device. The best link is what both it and its port can do.
 void read_pcie_from_sysfs(const fs::path& folder, Device& into);
 

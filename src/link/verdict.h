@@ -18,7 +18,7 @@ constexpr std::array<std::string_view, 5> kJudgedCases{
 // Sets the cells' theory and the verdict, and flags the cells that it names.
 void judge(Result& result);
 
-// Adds what is worse than in the baseline by more than `percent`. Throws Error if they share no case.
+// Adds what is worse than in the baseline by more than `percent`, and the cases that are gone.
 void judge_against(Result& result, const Result& baseline, double percent);
 
 // Adds to each node what it lacks against the others with the same hardware.

@@ -123,6 +123,7 @@ Section copy_class_section(const Report& report, size_t top) {
 
 Section copy_ceiling_section(const Report& report, size_t top) {
   Section section{.title = "Copies against the measured ceiling",
+                  .remark = report.ceiling_caveat,
                   .headings = {"", "", "count", "moved", "GB/s", "ceiling", "share", "slowest"},
                   .text_columns = 2,
                   .table = "copy_ceiling"};

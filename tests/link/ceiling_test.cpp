@@ -61,6 +61,14 @@ TEST_F(Ceilings, AResultFromOtherHardwareIsNoCeiling) {
               HasSubstr("a bandwidth result from NVIDIA H100; this one is from NVIDIA GB200"));
 }
 
+TEST_F(Ceilings, AResultThatNamesNoHardwareIsUsedWithACaveat) {
+  write("node.txt",
+        "job {7}\nRunning host_to_device_memcpy_ce.\nmemcpy CE CPU(row) -> GPU(column)\n 0\n0 50.00\nSUM "
+        "host_to_device_memcpy_ce 50.00\n");
+  EXPECT_THAT(query("SELECT message FROM finding WHERE kind = 'slow-copy'"),
+              ElementsAre(HasSubstr("the result does not name its devices")));
+}
+
 TEST_F(Ceilings, AResultAlonePointsToItsCommand) {
   write_result("NVIDIA H100", "50.00");
   const ProgramRun ran = run("$A report node.txt");

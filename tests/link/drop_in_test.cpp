@@ -101,6 +101,7 @@ TEST_F(Bandwidth, NoGpuIsAnErrorOfEachCase) {
   EXPECT_EQ(ran.status, 1);
   const Json document = document_of(ran);
   EXPECT_THAT(statuses_in(document), ElementsAre("Error", "Error"));
+  EXPECT_THAT(document.at("error"), HasSubstr("no accelerator was found"));
   EXPECT_TRUE(document.at("CUDA Runtime Version").is_number_integer() &&
               document.at("Driver Version").is_string());
   EXPECT_THAT(drop_in("devices=0", "-t 0").err, HasSubstr("no accelerator was found"));

@@ -98,6 +98,21 @@ TEST_F(SavedBandwidth, SumLinesAloneAreReadAndARepeatStartsAnotherNode) {
                           "a_bidirectional_read1 0x0 sum 2"));
 }
 
+TEST_F(SavedBandwidth, NoRunOfACombinedLogIsLost) {
+  const std::string text(kOldText);
+  const std::string body = text.substr(text.find("Running"));
+  EXPECT_EQ(read(body + body).size(), 2);
+  EXPECT_EQ(read(text + text.substr(text.find("CUDA"))).at(1).hardware(), "2 × NVIDIA A100");
+  EXPECT_EQ(read(text + read_bytes("tests/samples/bandwidth-v1.json") + text).size(), 3);
+}
+
+TEST_F(SavedBandwidth, AJsonMatrixThatLostACellIsAnError) {
+  EXPECT_THAT(
+      saved_rows(read(
+          R"({"nvbandwidth": {"testcases": [{"name": "a", "status": "Passed", "sum": 3, "bandwidth_matrix": [["1"]]}]}})")),
+      ElementsAre(HasSubstr("the cells add up to 1.00")));
+}
+
 TEST_F(SavedBandwidth, ADamagedMatrixIsAnErrorOfItsCase) {
   const auto first = [&](std::string_view from, std::string_view to) {
     return saved_rows(read(replace_all(kOldText, from, to)))[0];

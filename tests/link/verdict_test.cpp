@@ -50,7 +50,7 @@ TEST_F(Bandwidth, ASlowDeviceIsNamedOnceForAllItsPeers) {
   EXPECT_THAT(concerns_in(document_of(ran)),
               ElementsAre("slow-link: Device 2 copies from the host at 27.4 GB/s, 50% of the 54.9 that is "
                           "usual on this machine.",
-                          HasSubstr("slow-link: Device 2 is slow with 3 peers, down to 180.1 GB/s")));
+                          "slow-link: Device 2 reaches at most 181.2 GB/s with any peer, and others 363.1."));
   EXPECT_EQ(own("slow=2", "-t 0").status, 0);
 }
 
@@ -79,13 +79,55 @@ TEST_F(Bandwidth, ACheckThatCouldJudgeNothingFails) {
   EXPECT_THAT(ran.out, HasSubstr("not judged"));
 }
 
-TEST(LinkVerdict, AMeshWithFastAndSlowPairsIsHealthy) {
-  Grid mesh{{kNone, 48, 24, 24}, {48, kNone, 24, 24}, {24, 24, kNone, 48}, {24, 24, 48, kNone}};
-  EXPECT_TRUE(judged({passed_case("device_to_device_memcpy_write_ce", mesh)}).verdict.is_healthy());
-  mesh[0][2] = mesh[2][0] = 12;
-  EXPECT_THAT(concerns_in(judged({passed_case("device_to_device_memcpy_write_ce", mesh)})),
-              ElementsAre("slow-link: Devices 0 and 2 copy to each other at 12.0 GB/s, 50% of the 24.0 that "
-                          "is usual on this machine."));
+Rows peer_concerns(size_t devices, const std::function<double(size_t, size_t)>& rate) {
+  Grid grid(devices, std::vector<double>(devices, kNone));
+  for (size_t low = 0; low < devices; ++low) {
+    for (size_t high = low + 1; high < devices; ++high) grid[low][high] = grid[high][low] = rate(low, high);
+  }
+  return concerns_in(judged({passed_case("device_to_device_memcpy_write_ce", grid)}));
+}
+
+TEST(LinkVerdict, MeshesAndUnevenTreesAreHealthy) {
+  EXPECT_THAT(peer_concerns(4, [](size_t a, size_t b) { return (a + b) % 2 == 1 ? 48 : 24; }), ElementsAre());
+  EXPECT_THAT(peer_concerns(6, [](size_t a, size_t b) { return a / 4 == b / 4 ? 26 : 19; }), ElementsAre());
+  EXPECT_THAT(peer_concerns(3, [](size_t a, size_t b) { return a / 2 == b / 2 ? 26 : 19; }), ElementsAre());
+}
+
+TEST(LinkVerdict, ASlowPairIsNamed) {
+  for (const size_t devices : {3, 8}) {
+    EXPECT_THAT(peer_concerns(devices, [](size_t a, size_t b) { return a == 0 && b == 2 ? 30 : 276; }),
+                ElementsAre("slow-link: Devices 0 and 2 copy to each other at 30.0 GB/s, 11% of the 276.0 "
+                            "that pairs like them reach."));
+  }
+}
+
+TEST(LinkVerdict, DevicesThatAreSlowOrCutOffAreNamedAndTheirPeersAreNot) {
+  EXPECT_THAT(
+      peer_concerns(8, [](size_t a, size_t b) { return a == 2 || a == 5 || b == 2 || b == 5 ? 138 : 276; }),
+      ElementsAre(HasSubstr("Device 2 reaches at most 138.0"), HasSubstr("Device 5 reaches at most 138.0")));
+  EXPECT_THAT(
+      peer_concerns(4, [](size_t /*a*/, size_t b) { return b == 1 ? 270 : 24; }),
+      ElementsAre(HasSubstr("Device 2 reaches at most 24.0"), HasSubstr("Device 3 reaches at most 24.0")));
+  EXPECT_THAT(peer_concerns(8, [](size_t a, size_t b) { return a == 5 || b == 5 ? kNone : 276; }),
+              ElementsAre("missing-link: Device 5 reaches no peer, and most others do."));
+}
+
+TEST(LinkVerdict, AFaultDoesNotPassForBeingCommon) {
+  EXPECT_EQ(concerns_in(judged({passed_case("host_to_device_memcpy_ce", {{28, 28, 56, 28}})})).size(), 3);
+  EXPECT_EQ(concerns_in(judged({passed_case("host_to_device_memcpy_ce", {{0, 0}})})).size(), 2);
+  EXPECT_STREQ(judged({passed_case("host_to_device_memcpy_ce", {{0.8}}),
+                       passed_case("device_to_host_memcpy_ce", {{0.8}})})
+                   .verdict.word(),
+               "not judged");
+}
+
+TEST(LinkVerdict, ANodeThatLacksTheFleetsCasesIsNamed) {
+  const auto in = passed_case("host_to_device_memcpy_ce", {{55}});
+  const auto local = passed_case("device_local_copy", {{1400}});
+  std::vector fleet{judged({in, local}), judged({in}), judged({in, local})};
+  judge_fleet(fleet);
+  EXPECT_THAT(concerns_in(fleet[1]),
+              ElementsAre("missing-link: device_local_copy ran on most nodes, and not on this one."));
 }
 
 TEST(LinkVerdict, DevicesOfAnotherModelAreNoMeasure) {
@@ -119,9 +161,11 @@ TEST(LinkVerdict, ABaselineNamesWhatGotWorse) {
   EXPECT_THAT(concerns_in(after),
               ElementsAre("regression: host_memcpy: column 1 went from 10.0 to 8.0 GB/s (-20%).",
                           "regression: host_latency: column 0 went from 100.0 to 120.0 ns (+20%).",
-                          "regression: Of the baseline's cases, 1 did not run: no peers."));
-  Result other = judged({passed_case("host_read", {{1}})});
-  EXPECT_THROW(judge_against(other, before, 10), Error);
+                          "regression: all_to_one_read_ce ran in the baseline, and not here."));
+  Result cut = judged({passed_case("host_memcpy", {{20, 10}})});
+  judge_against(cut, before, 10);
+  EXPECT_THAT(concerns_in(cut),
+              ElementsAre("regression: host_latency and 1 more ran in the baseline, and not here."));
 }
 
 TEST_F(Bandwidth, AFleetNamesTheNodeThatIsSlowAllOver) {
@@ -132,14 +176,19 @@ TEST_F(Bandwidth, AFleetNamesTheNodeThatIsSlowAllOver) {
            rate + "\nSUM host_to_device_memcpy_ce " + rate + "\n";
   };
   write("fleet/a.txt", node("55.00"));
-  write("fleet/b.txt", node("26.00"));
+  write("fleet/b/b.txt", node("26.00"));
+  write("fleet/notes.md", "rack 7");
   write("fleet/c.txt", node("54.00"));
   const ProgramRun ran = run("COLUMNS=200 $A bandwidth --check fleet");
   EXPECT_EQ(ran.status, 1);
   EXPECT_THAT(ran.out, HasSubstr("3 results: 2 healthy, 1 unhealthy"));
-  EXPECT_THAT(ran.out, HasSubstr("slow-node: b.txt: host_to_device_memcpy_ce sums to 26.0 GB/s, 48% of "
-                                 "the fleet's usual 54.0."));
-  EXPECT_EQ(run("$A bandwidth --check fleet/a.txt fleet/c.txt").status, 0);
+  EXPECT_THAT(ran.out,
+              HasSubstr("slow-node: fleet/b/b.txt: host_to_device_memcpy_ce sums to 26.0 GB/s, 48% of "
+                        "the fleet's usual 54.0."));
+  EXPECT_EQ(run("rm -r fleet/b && $A bandwidth --check fleet").status, 0);
+  EXPECT_EQ(run("touch fleet/d.txt && $A bandwidth --check fleet").status, 1);
+  EXPECT_THAT(run("$A bandwidth -t host_read --baseline fleet/a.txt").err,
+              HasSubstr("has none of the chosen cases"));
   EXPECT_EQ(run("$A bandwidth --check fleet/c.txt --baseline fleet/a.txt --tolerance 1").status, 1);
 }
 

@@ -22,10 +22,13 @@ std::optional<Finding> find_slow_copy(const Report& report) {
         device.device,
         std::min(slow.total, device.time.exposed_copy),
         fmt::format("{} copies {} {}{} at {:.1f} GB/s, {:.0f}% of the measured {:.1f}. At that ceiling it "
-                    "would take {} less.",
+                    "would take {} less.{}",
                     report.device_title(device), format_bytes(bytes), copies.direction,
                     is_pageable ? " with pageable memory" : "", rate, 100 * rate / copies.ceiling,
-                    copies.ceiling, format_duration(slow.total)),
+                    copies.ceiling, format_duration(slow.total),
+                    report.ceiling_caveat.empty()
+                        ? ""
+                        : " Check that it is the same hardware: " + report.ceiling_caveat + "."),
         is_pageable ? "Pin the host buffers (pin_memory=True)."
                     : "See whether the process runs on its device's NUMA node, whether other copies share "
                       "the link at that time, and whether the tensors are contiguous.",

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/output_file.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/bandwidth/measuring.h"
 #include "cli/common_flags.h"
 #include "cli/serve.h"
@@ -85,25 +86,43 @@ Result measure_here(const BandwidthFlags& flags) {
   return std::move(bench.result());
 }
 
-// In a folder, what is no result is passed over, and one that cannot be read is named.
-void read_saved(const fs::path& path, std::vector<Result>& results, bool& is_any_unread) {
-  if (!is_folder(path)) {
-    std::ranges::move(read_results(path), std::back_inserter(results));
-    return;
+struct Saved {
+  std::vector<Result> results;
+  std::vector<fs::path> strangers;
+  bool is_any_unread = false;
+
+  void read(const fs::path& path) {
+    const size_t before = results.size();
+    if (is_folder(path)) {
+      read_folder(path);
+    } else {
+      std::ranges::move(read_results(path), std::back_inserter(results));
+    }
+    if (results.size() == before)
+      throw InputError(path, "holds no bandwidth result", "Pass the files, or the folder that they lie in.");
   }
-  const size_t before = results.size();
-  for (const fs::path& entry : list_folder(path)) {
-    if (entry.filename().native().starts_with('.') || !is_file(entry)) continue;
-    try {
-      std::ranges::move(read_results(entry), std::back_inserter(results));
-    } catch (const Error& error) {
-      log::warning("{}", error.what());
-      is_any_unread = true;
+
+  // An empty file is what a run that failed leaves behind.
+  void read_folder(const fs::path& folder) {
+    for (const fs::path& entry : list_folder(folder)) {
+      if (entry.filename().native().starts_with('.')) continue;
+      if (is_folder(entry) && !fs::is_symlink(entry)) {
+        read_folder(entry);
+        continue;
+      }
+      try {
+        if (is_file(entry) && (size_on_disk(entry) == 0 || starts_like_result(entry))) {
+          read(entry);
+        } else {
+          strangers.push_back(entry);
+        }
+      } catch (const Error& error) {
+        log::warning("{}", error.what());
+        is_any_unread = true;
+      }
     }
   }
-  if (results.size() == before)
-    throw InputError(path, "holds no bandwidth result", "Pass the files, or the folder that they lie in.");
-}
+};
 
 void keep_chosen(Result& result, const BandwidthFlags& flags) {
   if (flags.names.empty() && flags.prefixes.empty()) return;
@@ -121,7 +140,8 @@ void keep_chosen(Result& result, const BandwidthFlags& flags) {
 }
 
 std::string nvbandwidth_text(const Result& result, TextStyle style) {
-  std::string text = banner_text(result) + machine_text(result);
+  std::string text =
+      result.version.empty() && result.devices.empty() ? "" : banner_text(result) + machine_text(result);
   for (const CaseResult& one : result.cases) {
     if (one.status == Status::passed || one.status == Status::error) text += running_text(one.name);
     text += case_text(one, style);
@@ -184,16 +204,20 @@ Exit run_bandwidth(const BandwidthFlags& flags) {
   }
   // Whatever can be refused is refused before minutes of measuring.
   refuse_contradictions(flags);
-  const std::vector<Result> baseline = flags.baseline ? read_results(*flags.baseline) : std::vector<Result>();
+  std::vector<Result> baseline = flags.baseline ? read_results(*flags.baseline) : std::vector<Result>();
   if (baseline.size() > 1)
     throw InputError(*flags.baseline, fmt::format("holds {} runs", baseline.size()),
                      "Pass a baseline with one.");
+  for (Result& one : baseline) keep_chosen(one, flags);
   std::optional<OutputFile> output;
   if (flags.output) output.emplace(*flags.output);
 
-  std::vector<Result> results;
-  bool is_any_unread = false;
-  for (const std::string& file : flags.files) read_saved(file, results, is_any_unread);
+  Saved saved;
+  for (const std::string& file : flags.files) saved.read(file);
+  auto& [results, strangers, is_any_unread] = saved;
+  if (!strangers.empty())
+    log::warning("passed over {} with no bandwidth result, such as {}",
+                 counted(std::ssize(strangers), "file"), strangers.front().native());
   for (Result& result : results) keep_chosen(result, flags);
   if (flags.files.empty()) results.push_back(measure_here(flags));
   for (Result& result : results) {
@@ -210,7 +234,7 @@ Exit run_bandwidth(const BandwidthFlags& flags) {
   if (const int status = Interruption::exit_status()) return static_cast<Exit>(status);
   if (flags.view) {
     return serve("Link bandwidth", flags.server, [&](server::Viewer& viewer, Progress& /*progress*/) {
-      viewer.show({}, 1, {}, {.links = page_of(results)});
+      viewer.show({}, 1, {}, {.links = page_of(saved.results)});
     });
   }
   const bool are_healthy =

@@ -79,11 +79,14 @@ CaseResult case_from(const Json& json, const std::string& fatal_error) {
   } else if (lower(status) != "passed") {
     result.status = is_one_of(status, {"ERROR", "Not Found"}) ? Status::not_found : Status::error;
     result.message = result.status == Status::not_found ? "no such case" : fatal_error;
+    if (!is_one_of(lower(status), {"error", "not found", "running"}))
+      result.message = fmt::format("'{}' is no status", status);
     take(json, "error", result.message);
   } else {
     try {
       for (const Json& part : member(json, "matrices")) result.matrices.push_back(matrix_from(part));
       if (result.matrices.empty()) result.matrices = unstacked(matrix_from(json), result.name);
+      std::ranges::for_each(result.matrices, check_sum);
     } catch (const Error& error) {
       return {result.name, Status::error, fmt::format("its result cannot be read: {}", error.what())};
     }
@@ -170,13 +173,22 @@ bool is_too_deep(const Json& value, int depth) {
           }));
 }
 
+size_t find_json(std::string_view text) {
+  static const RE2 kStart(R"((\{\s*"nvbandwidth"\s*:))", RE2::Latin1);
+  re2::StringPiece found;
+  return RE2::PartialMatch({text.data(), text.size()}, kStart, &found) ? found.data() - text.data()
+                                                                       : std::string_view::npos;
+}
+
 }  // namespace
 
-std::vector<Result> parse_json(std::string_view text) {
+std::vector<Result> parse_json(std::string_view text, std::string& rest) {
   std::vector<Result> results;
   std::istringstream stream{std::string(text)};
+  size_t at = 0;
   try {
-    for (size_t at = 0, next = 0; (next = find_json(text.substr(at))) != std::string_view::npos;) {
+    for (size_t next = 0; (next = find_json(text.substr(at))) != std::string_view::npos;) {
+      rest += text.substr(at, next);
       Json document;
       stream.seekg(static_cast<std::streamoff>(at + next)) >> document;
       at = static_cast<size_t>(stream.tellg());
@@ -187,6 +199,7 @@ std::vector<Result> parse_json(std::string_view text) {
     const std::string_view cause = error.what();
     throw Error(fmt::format("its JSON is cut or damaged ({})", cause.substr(cause.find("] ") + 2, 200)));
   }
+  rest += text.substr(at);
   return results;
 }
 

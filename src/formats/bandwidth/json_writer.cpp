@@ -128,6 +128,10 @@ std::string to_json(const Result& result, JsonDetail detail) {
         fmt::format("{}: {} ({}): ({})", index++, device.name, device.pci, result.host));
   }
   for (const CaseResult& one : result.cases) json["testcases"].push_back(case_json(one, detail));
+  // This is the text that DCGM shows.
+  if (const auto failed = std::ranges::find(result.cases, Status::error, &CaseResult::status);
+      failed != result.cases.end())
+    json["error"] = failed->name + ": " + failed->message;
   if (!result.warnings.empty()) json["warning"] = join(result.warnings, "\n");
   if (detail == JsonDetail::everything) json["accelscope"] = own_json(result);
   std::string out;

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include <cmath>
+#include <numeric>
+
 #include "base/decimal.h"
 #include "base/input.h"
 #include "base/text.h"
@@ -19,8 +22,12 @@ bool continues(const Result& earlier, const Result& later) {
 }
 
 std::vector<Result> parse_either(std::string_view text) {
+  std::string rest;
+  std::vector<Result> runs = parse_json(text, rest);
+  std::ranges::move(parse_text(contains(rest, "\n") ? rest : replace_all(rest, "\r", "\n")),
+                    std::back_inserter(runs));
   std::vector<Result> results;
-  for (Result& one : find_json(text) == std::string_view::npos ? parse_text(text) : parse_json(text)) {
+  for (Result& one : runs) {
     if (one.cases.empty()) continue;
     if (results.empty() || !continues(results.back(), one)) {
       results.push_back(std::move(one));
@@ -65,13 +72,24 @@ std::vector<Ceiling> read_ceilings(const fs::path& path) {
   return ceilings;
 }
 
+// At the start of a line, as a trace can have anything within its events.
+bool has_result(const std::string& head) {
+  static const RE2 kSign(
+      R"re((?m)(^|\r)(\{\s*"nvbandwidth"\s*:|[ \t]*(nvbandwidth Version: |Running \w+\.\s+(memcpy|memory latency) |)re"
+      R"re((SUM|&&&& PERF) [\w/]*(_memcpy|_latency|_copy)[\w/]* \d)))re",
+      RE2::Latin1);
+  return RE2::PartialMatch(head, kSign);
+}
+
 }  // namespace
 
-size_t find_json(std::string_view text) {
-  static const RE2 kStart(R"((\{\s*"nvbandwidth"\s*:\s*\{))", RE2::Latin1);
-  re2::StringPiece found;
-  return RE2::PartialMatch({text.data(), text.size()}, kStart, &found) ? found.data() - text.data()
-                                                                       : std::string_view::npos;
+void check_sum(const Matrix& matrix) {
+  const std::vector<double> values = matrix.values();
+  const double sum = std::accumulate(values.begin(), values.end(), 0.0);
+  // Text has two decimals, and JSON six digits.
+  const double rounding = (0.0051 * static_cast<double>(values.size() + 1)) + (1e-5 * sum);
+  if (!matrix.rows.empty() && std::abs(sum - matrix.sum()) > rounding)
+    throw Error(fmt::format("the cells add up to {:.2f}, not to the SUM", sum));
 }
 
 Device parse_device(std::string_view text) {
@@ -103,13 +121,14 @@ std::vector<Result> read_results(const fs::path& path) {
   }
 }
 
+bool starts_like_result(const fs::path& path) {
+  std::string head;
+  Input(path).append_to(head, size_t{64} << 10);
+  return has_result(head);
+}
+
 std::optional<Source> claim(const FileHead& head) {
-  static const RE2 kText(
-      R"((?m)^\s*(nvbandwidth Version: |Running \w+_memcpy_\w+\.\s*$|SUM \w+_memcpy_\w+ \d))", RE2::Latin1);
-  // The first brace, as a trace can have anything in its events.
-  const size_t brace = head.text.find('{');
-  const bool is_json = brace != std::string::npos && find_json(head.text) == brace;
-  if (!is_json && !RE2::PartialMatch(head.text.substr(0, brace), kText)) return std::nullopt;
+  if (!has_result(head.text)) return std::nullopt;
   Source source = single_file_source(head.path, nullptr);
   source.read_ceilings = [path = head.path] { return read_ceilings(path); };
   return source;

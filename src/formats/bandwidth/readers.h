@@ -11,15 +11,18 @@ constexpr size_t kMostDevices = 1024;
 // At least one; a file can hold several runs in a row. Throws InputError.
 std::vector<Result> read_results(const fs::path& path);
 
+bool starts_like_result(const fs::path& path);
+
 // Among profiles, a result gives ceilings for their copies.
 std::optional<Source> claim(const FileHead& head);
 
 // These throw Error, with no file's name in it.
 std::vector<Result> parse_text(std::string_view text);
-std::vector<Result> parse_json(std::string_view text);
+// What stands between the documents is added to `rest`.
+std::vector<Result> parse_json(std::string_view text, std::string& rest);
 
-// Where the first document starts, or npos. Other text can stand around it.
-size_t find_json(std::string_view text);
+// Throws Error if the cells do not add up to the saved sum, as when some were lost.
+void check_sum(const Matrix& matrix);
 
 // From "NVIDIA H100 (00000000:0c:00)".
 Device parse_device(std::string_view text);

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include <cmath>
 #include <set>
 
 #include "base/decimal.h"
@@ -60,6 +59,7 @@ class TextReader {
     if (words.empty()) return;
     if (RE2::FullMatch({line.data(), line.size()}, kCaseLine, &verb, &name)) {
       end_case();
+      if (std::ranges::count(result().cases, name, &CaseResult::name) > 0) start_result();
       is_running_ = verb == "Running";
       result().cases.push_back({name, is_running_ ? Status::passed : Status::waived});
     } else if (words.size() == 3 && words[0] == "SUM") {
@@ -69,6 +69,9 @@ class TextReader {
     } else if (line.starts_with("nvbandwidth Version:")) {
       start_result();
       result().version = trim(line.substr(line.find(':') + 1));
+    } else if (!result().cases.empty() && starts_with_any(line, {"CUDA Runtime Version:", "Device 0: "})) {
+      start_result();
+      read_header(line, words);
     } else if (is_running_) {
       read_in_case(line, words);
     } else {
@@ -134,13 +137,9 @@ class TextReader {
     CaseResult& current = result().cases.back();
     if (current.status != Status::passed) return;
     Matrix matrix = std::exchange(matrix_, std::nullopt).value_or(Matrix{});
-    const double sum = parse_cell(number).value_or(Cell{}).value;
-    // Each number is rounded to two decimals.
-    if (!matrix.rows.empty() &&
-        std::abs(matrix.sum() - sum) > 0.0051 * static_cast<double>(matrix.values().size() + 1))
-      throw Error(fmt::format("the cells add up to {:.2f}, not to the SUM", matrix.sum()));
     matrix.part = part;
-    matrix.saved_sum = sum;
+    matrix.saved_sum = parse_cell(number).value_or(Cell{}).value;
+    check_sum(matrix);
     for (std::vector<std::string>* labels : {&matrix.row_labels, &matrix.column_labels}) {
       size_t index = 0;
       if (std::ranges::all_of(*labels, [&](const auto& label) { return label == std::to_string(index++); }))

@@ -58,7 +58,7 @@ std::string case_text(const CaseResult& result, TextStyle style) {
   }
   for (const Matrix& matrix : result.matrices) {
     const std::string key = result.key(matrix);
-    text += matrix_text(matrix);
+    if (!matrix.rows.empty()) text += matrix_text(matrix);
     text += style.has_perf_lines ? fmt::format("&&&& PERF {} {:.2f} {}\n", key, matrix.sum(),
                                                result.is_latency() ? "-ns" : "+GB/s")
                                  : fmt::format("SUM {} {:.2f}\n", key, matrix.sum());

@@ -53,6 +53,11 @@ class AscendBackend final : public Backend {
   AscendBackend& operator=(const AscendBackend&) = delete;
 
   ~AscendBackend() override {
+    // Some drivers hang if a device is reset while its peers can still reach it.
+    for (const auto& [from, to] : connected_) {
+      api_.aclrtSetCurrentContext(contexts_[from]);
+      api_.aclrtDeviceDisablePeerAccess(to);
+    }
     for (int device = 0; device < std::ssize(contexts_); ++device) {
       if (contexts_[device] != nullptr) api_.aclrtResetDevice(device);
     }
@@ -76,7 +81,9 @@ class AscendBackend final : public Backend {
     for (int index = 0; index < std::ssize(contexts_); ++index) {
       Device device{name != nullptr ? name : "Ascend", dcmi ? pci_of(*dcmi, index) : ""};
       for (int peer = 0; peer < std::ssize(contexts_); ++peer) {
-        if (peer != index && reaches(index, peer) && reaches(peer, index)) device.peers.push_back(peer);
+        if (peer != index && reaches(index, peer) && reaches(peer, index) &&
+            tries_to_connect(index, peer, result))
+          device.peers.push_back(peer);
       }
       has_peers_ |= !device.peers.empty();
       result.devices.push_back(std::move(device));
@@ -84,7 +91,7 @@ class AscendBackend final : public Backend {
   }
 
   void read_pcie(int /*device*/, Device& into) override {
-    if (!into.pci.empty()) read_pcie_from_sysfs("/sys/bus/pci/devices/" + into.pci.substr(4) + ".0", into);
+    if (!into.pci.empty()) read_pcie_from_sysfs(sysfs_folder(into.pci), into);
   }
 
   Kernels* kernels() override { return nullptr; }
@@ -175,6 +182,18 @@ class AscendBackend final : public Backend {
   }
 
  private:
+  // The two dies of one card can be said to reach each other, and then refuse.
+  bool tries_to_connect(int device, int peer, Result& result) {
+    try {
+      connect(std::min(device, peer), std::max(device, peer));
+      return true;
+    } catch (const Error& error) {
+      result.warn(fmt::format("Devices {} and {} do not count as peers: {}.", std::min(device, peer),
+                              std::max(device, peer), error.what()));
+      return false;
+    }
+  }
+
   void check(int status, const char* function, int device) const {
     if (status == 0) return;
     const char* recent = api_.aclGetRecentErrMsg();

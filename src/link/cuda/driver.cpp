@@ -6,7 +6,7 @@ namespace accelscope::bandwidth {
 namespace {
 
 constexpr const char* kPtx =
-#include "kernels.ptx.inc"
+#include <kernels.ptx.inc>
     ;
 
 SharedLibrary cuda_library() {

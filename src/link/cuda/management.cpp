@@ -1,6 +1,7 @@
 #include "link/cuda/management.h"
 
 #include "link/backend.h"
+#include "link/topology.h"
 
 namespace accelscope::bandwidth {
 
@@ -34,6 +35,11 @@ void Management::read_pcie(Device& device) const {
   };
   device.pcie = read(api_->nvmlDeviceGetCurrPcieLinkGeneration, api_->nvmlDeviceGetCurrPcieLinkWidth);
   device.best_pcie = read(api_->nvmlDeviceGetMaxPcieLinkGeneration, api_->nvmlDeviceGetMaxPcieLinkWidth);
+  // NVML gives the card's width, even in a narrower slot.
+  Device in_slot;
+  read_pcie_from_sysfs(sysfs_folder(device.pci), in_slot);
+  if (device.best_pcie && in_slot.best_pcie)
+    device.best_pcie->width = std::min(device.best_pcie->width, in_slot.best_pcie->width);
 }
 
 void Management::read_nvlinks(Device& device) const {

@@ -1,6 +1,7 @@
 // The functions have the driver's names.
 // NOLINTBEGIN(readability-identifier-naming,misc-use-internal-linkage)
 #include <array>
+#include <iostream>
 #include <utility>
 
 #include "link/fakes/machine.h"
@@ -77,6 +78,7 @@ int aclrtSetDevice(int32_t device) {
 }
 
 int aclrtResetDevice(int32_t /*device*/) {
+  if (!machine().enabled_peers.empty()) std::cerr << "fake: reset with peer access enabled\n";
   machine().current.reset();
   return 0;
 }
@@ -105,6 +107,10 @@ int aclrtDeviceEnablePeerAccess(int32_t peer, uint32_t flags) {
                ? 0
                : kBadParameter;
   });
+}
+
+int aclrtDeviceDisablePeerAccess(int32_t peer) {
+  return machine().enabled_peers.erase({machine().current.value_or(-1), peer}) == 1 ? 0 : kBadParameter;
 }
 
 int aclrtMalloc(void** memory, size_t bytes, int /*policy*/) {
