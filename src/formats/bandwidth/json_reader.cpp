@@ -168,9 +168,8 @@ Result result_from(const Json& json) {
 // The library recurses when it copies or prints.
 bool is_too_deep(const Json& value, int depth) {
   return value.is_structured() &&
-         (depth > limit::kNestingDepth || std::any_of(value.begin(), value.end(), [&](const Json& inner) {
-            return is_too_deep(inner, depth + 1);
-          }));
+         (depth > limit::kNestingDepth ||
+          std::ranges::any_of(value, [&](const Json& inner) { return is_too_deep(inner, depth + 1); }));
 }
 
 size_t find_json(std::string_view text) {

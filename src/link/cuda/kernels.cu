@@ -9,8 +9,8 @@ using accelscope::bandwidth::Mailbox;
 using accelscope::bandwidth::Pattern;
 using Count = unsigned long long;
 
-static __device__ Count thread_index() { return (Count{blockIdx.x} * blockDim.x) + threadIdx.x; }
-static __device__ Count thread_count() { return Count{gridDim.x} * blockDim.x; }
+inline __device__ Count thread_index() { return (Count{blockIdx.x} * blockDim.x) + threadIdx.x; }
+inline __device__ Count thread_count() { return Count{gridDim.x} * blockDim.x; }
 
 extern "C" {
 

@@ -56,6 +56,13 @@ int with_device(int device, const std::function<void()>& body) {
   return 0;
 }
 
+// The share of its rate that each sample reaches, in turn.
+double next_noise() {
+  constexpr std::array<double, 3> kShares{1.0, 0.5, 0.9};
+  static size_t turn = 0;
+  return kShares.at(turn++ % kShares.size());
+}
+
 struct Launch {
   unsigned blocks;
   unsigned threads;
@@ -124,8 +131,7 @@ struct Launch {
       const double each = machine().place_of(first, 8) == kPinned ? 600e-9 : 1700e-9;
       return run(chase, {first}, 8, [seconds = each * std::get<1>(arguments(chase))] { return seconds; });
     }
-    static size_t latches = 0;
-    if (setting("noise")) machine().noise = std::array{1.0, 0.5, 0.9}.at(latches++ % 3);
+    if (setting("noise")) machine().noise = next_noise();
     // The latch opened at the latest when the host came to wait.
     return run(latch, {}, 0, [own = stream] {
       own->time = machine().now;

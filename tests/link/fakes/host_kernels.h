@@ -1,8 +1,8 @@
 #pragma once
 
 // Enough of CUDA C++ for the real kernels to run on the host, one thread after another.
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,misc-definitions-in-headers,misc-use-anonymous-namespace,misc-use-internal-linkage)
-#define __global__ static
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,misc-definitions-in-headers)
+#define __global__ inline
 #define __device__
 #define __launch_bounds__(...)
 
@@ -26,4 +26,4 @@ inline long long clock64() {
 }
 
 #include "link/cuda/kernels.cu"
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,misc-definitions-in-headers,misc-use-anonymous-namespace,misc-use-internal-linkage)
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,misc-definitions-in-headers)

@@ -105,7 +105,7 @@ void Machine::spoil(void* to, size_t bytes) const {
   if (setting("corrupt") == place_of(to, bytes)) static_cast<char*>(to)[bytes - 8] = 0x55;
 }
 
-void Machine::enqueue(Stream& stream, const std::function<double()>& work) {
+void Machine::enqueue(Stream& stream, const std::function<double()>& work) const {
   stream.work.emplace_back([&stream, work, queued = now] {
     const double seconds = work();
     stream.time = std::max(stream.time, queued) + seconds;
@@ -132,7 +132,7 @@ void Machine::copy_now(void* to, const void* from, size_t bytes) {
   now += seconds_for(*place_of(from, bytes), *place_of(to, bytes), *current, bytes, false);
 }
 
-void Machine::record(Event& event, Stream& stream) {
+void Machine::record(Event& event, Stream& stream) const {
   event.time.reset();
   enqueue(stream, [] { return 0.0; });
   stream.work.emplace_back([&] {

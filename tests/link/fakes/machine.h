@@ -78,10 +78,10 @@ class Machine {
   void spoil(void* to, size_t bytes) const;
 
   // `work` returns the seconds that it took.
-  void enqueue(Stream& stream, const std::function<double()>& work);
+  void enqueue(Stream& stream, const std::function<double()>& work) const;
   void enqueue_copy(Stream& stream, void* to, const void* from, size_t bytes);
   void copy_now(void* to, const void* from, size_t bytes);
-  void record(Event& event, Stream& stream);
+  void record(Event& event, Stream& stream) const;
   static void wait_for(Stream& stream, const Event& event);
 
   // Runs what is queued, up to the event if there is one.
