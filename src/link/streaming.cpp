@@ -1,6 +1,9 @@
 // Highway compiles this file once for each instruction set, so it is no part of its folder's unit.
 #include "link/streaming.h"
 
+#include <array>
+#include <numeric>
+
 // clang-format off
 #include "numeric/dispatch.h"
 #undef HWY_TARGET_INCLUDE
@@ -45,7 +48,10 @@ uint64_t sum(std::span<const uint64_t> words) {
     low = hn::Add(low, hn::Add(hn::Load(d, at), hn::Load(d, at + lanes)));
     high = hn::Add(high, hn::Add(hn::Load(d, at + half), hn::Load(d, at + half + lanes)));
   }
-  return hn::GetLane(hn::SumOfLanes(d, hn::Add(low, high)));
+  // SumOfLanes adds as signed numbers on AVX-512, where wrapping is undefined.
+  std::array<uint64_t, hn::MaxLanes(d)> totals{};
+  hn::StoreU(hn::Add(low, high), d, totals.data());
+  return std::accumulate(totals.begin(), totals.end(), uint64_t{0});
 }
 
 void write(std::span<uint64_t> words, uint64_t value) {
