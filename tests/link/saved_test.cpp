@@ -171,12 +171,16 @@ TEST_F(SavedBandwidth, WhatIsNoResultIsRefusedByName) {
   write("notes.txt", "hello\n");
   write("cut.json", R"({"nvbandwidth": {"testcases": [{"name")");
   write("later.json", R"({"nvbandwidth": {"accelscope": {"format": 2}}})");
+  write("wide.json", R"({"nvbandwidth": {"accelscope": {"format": 4294967297}}})");
+  write("half.json", R"({"nvbandwidth": {"accelscope": {"format": 1, "devices": [{"peers": [0.5]}]}}})");
   write("deep.json",
         R"({"nvbandwidth": {"x": )" + std::string(100'000, '[') + std::string(100'000, ']') + "}}");
   for (const auto& [name, cause] :
        std::map<std::string, std::string>{{"notes.txt", "holds no bandwidth result"},
                                           {"cut.json", "its JSON is cut or damaged"},
                                           {"later.json", "is in format 2"},
+                                          {"wide.json", "its 'format' cannot be 4294967297"},
+                                          {"half.json", "its 'peers' cannot be 0.5"},
                                           {"deep.json", "is nested too deeply"}}) {
     const ProgramRun ran = run("$A bandwidth " + name);
     EXPECT_EQ(ran.status, 2);

@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include <cmath>
+#include <concepts>
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
@@ -20,10 +23,28 @@ const Json& member(const Json& object, const char* key) {
   return found == object.end() ? kNull : *found;
 }
 
+// The library would cut any number down to the type that is asked for.
+template <std::integral T>
+T integer_from(const Json& value, const char* key) {
+  using Limits = std::numeric_limits<T>;
+  const double number = value.get<double>();
+  if (number != std::floor(number) || number < Limits::min() || number >= std::ldexp(1, Limits::digits))
+    throw Error(fmt::format("its '{}' cannot be {}. Save the result again", key, value.dump()));
+  return value.get<T>();
+}
+
 // Null counts as absent.
 template <class T>
 void take(const Json& object, const char* key, T& into) {
-  if (const Json& value = member(object, key); !value.is_null()) value.get_to(into);
+  const Json& value = member(object, key);
+  if (value.is_null()) return;
+  if constexpr (std::integral<T> && !std::same_as<T, bool>) {
+    into = integer_from<T>(value, key);
+  } else if constexpr (std::same_as<T, std::vector<int>>) {
+    for (const Json& one : value) into.push_back(integer_from<int>(one, key));
+  } else {
+    value.get_to(into);
+  }
 }
 
 std::optional<Cell> cell_from(const Json& value) {
@@ -96,11 +117,12 @@ CaseResult case_from(const Json& json, const std::string& fatal_error) {
 
 std::optional<PcieLink> pcie_from(const Json& json) {
   if (json.is_null()) return std::nullopt;
-  return PcieLink{json.at("generation").get<int>(), json.at("width").get<int>()};
+  return PcieLink{integer_from<int>(json.at("generation"), "generation"),
+                  integer_from<int>(json.at("width"), "width")};
 }
 
 void read_own_part(const Json& json, Result& result) {
-  if (const int format = json.at("format").get<int>(); format > kJsonFormatVersion)
+  if (const int format = integer_from<int>(json.at("format"), "format"); format > kJsonFormatVersion)
     throw Error(fmt::format("is in format {}, which needs a later accelscope", format));
   take(json, "host", result.host);
   take(json, "backend", result.backend);
