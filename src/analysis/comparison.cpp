@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "analysis/short_name.h"
+#include "base/statistics.h"
 
 namespace accelscope {
 namespace {
@@ -145,20 +146,12 @@ std::vector<Change> changes_between(const Amounts& before, const Amounts& after)
   return changes;
 }
 
-double mean_of(std::span<const double> values) {
-  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-}
-
 // Pulls stray steps in to five median absolute deviations.
 std::vector<double> without_strays(std::vector<double> lengths) {
-  const auto median = [](std::vector<double> values) {
-    std::ranges::sort(values);
-    return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
-  };
-  const double usual = median(lengths);
+  const double usual = median_of(lengths);
   std::vector<double> deviations = lengths;
   for (double& deviation : deviations) deviation = std::abs(deviation - usual);
-  const double reach = 5 * median(deviations);
+  const double reach = 5 * median_of(deviations);
   for (double& length : lengths) length = std::clamp(length, usual - reach, usual + reach);
   return lengths;
 }

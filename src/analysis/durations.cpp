@@ -101,9 +101,4 @@ int64_t distance_between(int64_t a, int64_t b) {
   return __builtin_sub_overflow(std::max(a, b), std::min(a, b), &distance) ? INT64_MAX : distance;
 }
 
-int64_t median_of(std::vector<int64_t> values) {
-  std::ranges::sort(values);
-  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
-}
-
 }  // namespace accelscope

@@ -79,7 +79,4 @@ class DurationsBuilder {
 int64_t saturating_add(int64_t a, int64_t b);
 int64_t distance_between(int64_t a, int64_t b);
 
-// Exact. There must be a value.
-int64_t median_of(std::vector<int64_t> values);
-
 }  // namespace accelscope

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analysis/durations.h"
+#include "base/statistics.h"
 
 namespace accelscope {
 namespace {

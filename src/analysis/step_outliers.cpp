@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "analysis/short_name.h"
+#include "base/statistics.h"
 
 namespace accelscope {
 namespace {

@@ -43,6 +43,8 @@ std::string format_percent(int64_t part, int64_t whole) {
                      whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole));
 }
 
+std::string format_share(double share) { return fmt::format("{:.0f}%", 100 * share); }
+
 std::string counted(int64_t count, std::string_view thing) {
   return fmt::format("{} {}{}", format_count(count), thing, count == 1 ? "" : "s");
 }

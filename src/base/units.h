@@ -12,6 +12,7 @@ std::string format_duration(int64_t ns);                     // "12.3 ms"
 std::string format_bytes(double bytes);                      // "1.50 GB", decimal
 std::string format_count(int64_t count);                     // "1,234,567"
 std::string format_percent(int64_t part, int64_t whole);     // "12.3%"
+std::string format_share(double share);                      // "12%"
 std::string counted(int64_t count, std::string_view thing);  // "1 rank", "8 ranks"
 
 // "250us", "1.5 s". The unit is required.

@@ -4,10 +4,12 @@
 
 namespace accelscope::bandwidth {
 
-std::string absent_library(const char* vendor, const std::string& library, const std::string& loader_error) {
-  return loader_error.starts_with(library + ": cannot open")
-             ? fmt::format("no {} for {}", library, vendor)
-             : fmt::format("{} for {} cannot be loaded: {}", library, vendor, loader_error);
+SharedLibrary driver_library(const char* vendor, const std::string& name, const char* hint) {
+  std::string why_not;
+  if (auto library = SharedLibrary::by_name(name.c_str(), &why_not)) return *library;
+  throw NoDevice(why_not.starts_with(name + ": cannot open")
+                     ? fmt::format("no {} for {}{}", name, vendor, hint)
+                     : fmt::format("{} for {} cannot be loaded: {}{}", name, vendor, why_not, hint));
 }
 
 std::string pci_address(unsigned domain, unsigned bus, unsigned device) {

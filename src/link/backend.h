@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "link/cases.h"
 #include "link/host_memory.h"
+#include "vendor/library.h"
 
 namespace accelscope::bandwidth {
 
@@ -86,7 +87,8 @@ class NoDevice : public Error {
 std::unique_ptr<Backend> open_cuda();
 std::unique_ptr<Backend> open_ascend();
 
-std::string absent_library(const char* vendor, const std::string& library, const std::string& loader_error);
+// Throws NoDevice, with `hint` at the end of its message.
+SharedLibrary driver_library(const char* vendor, const std::string& name, const char* hint = "");
 
 // "00000000:0c:00"
 std::string pci_address(unsigned domain, unsigned bus, unsigned device);

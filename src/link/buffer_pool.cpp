@@ -33,7 +33,7 @@ Topology::Binding BufferPool::bind_near(const Place& place) const {
 
 Owned BufferPool::allocate_on_host(const Place& place, size_t bytes) {
   const Topology::Binding binding = bind_near(place);
-  require_host_memory(bytes);
+  if (place.kind == Place::pinned) require_host_memory(bytes);
   Owned memory = place.kind == Place::pinned ? backend_.allocate(place, bytes) : allocate_host_memory(bytes);
   if (place.kind == Place::pageable) fill_words(words_in(memory.get(), bytes), kSourcePattern);
 

@@ -27,8 +27,8 @@ constexpr Flow longer(Flow flow) { return {flow.from, flow.to, flow.issuer, 2}; 
 struct Stem {
   const char* name;
   const char* meaning;
-  const char*
-      ends;  // as nvbandwidth prints them; in the one-way peer cases the arrow points against the data
+  // As nvbandwidth prints them; in the one-way peer cases the arrow points against the data.
+  const char* ends;
   std::vector<Flow> flows;
   Counted counted = Counted::first;
   std::vector<Flow> split_flows;  // if there are any, the kernel's case has these

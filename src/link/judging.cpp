@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-namespace accelscope::bandwidth {
+#include "base/units.h"
 
-std::string percent_text(double share) { return fmt::format("{:.0f}%", 100 * share); }
+namespace accelscope::bandwidth {
 
 Matrix* matrix_of(Result& result, std::string_view name) {
   for (CaseResult& one : result.cases) {
@@ -32,14 +32,14 @@ std::string shortfall(Result& result, const Cell& cell, const std::vector<double
   if (cell.value == 0) return "which is no link at all";
   if (like.size() > 1) {
     if (const double usual = usual_of(like); cell.value < kShareOfLike * usual)
-      return fmt::format("{} of the {:.1f} that is usual on this machine", percent_text(cell.value / usual),
+      return fmt::format("{} of the {:.1f} that is usual on this machine", format_share(cell.value / usual),
                          usual);
     if (const double best = std::ranges::max(like); cell.value < kShareOfBest * best)
-      return fmt::format("{} of the {:.1f} that is the best on this machine", percent_text(cell.value / best),
+      return fmt::format("{} of the {:.1f} that is the best on this machine", format_share(cell.value / best),
                          best);
   }
   if (trusts_theory && *cell.share_of_theory() < kShareOfTheory)
-    return fmt::format("{} of the theoretical {:.1f}", percent_text(*cell.share_of_theory()), *cell.theory);
+    return fmt::format("{} of the theoretical {:.1f}", format_share(*cell.share_of_theory()), *cell.theory);
   return "";
 }
 

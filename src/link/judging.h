@@ -8,8 +8,6 @@ namespace accelscope::bandwidth {
 // For when most links are slow, and that has become the usual.
 constexpr double kShareOfBest = 0.75;
 
-std::string percent_text(double share);
-
 // Null unless the case passed and has cells.
 Matrix* matrix_of(Result& result, std::string_view name);
 

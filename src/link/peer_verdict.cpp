@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/units.h"
 #include "link/judging.h"
 #include "link/theory.h"
 
@@ -15,8 +16,7 @@ namespace {
 
 constexpr const char* kPeerAdvice =
     "See that nothing else used them, and whether they are wired so (nvidia-smi topo -m, npu-smi info -t "
-    "topo). "
-    "Then check the links' error counters.";
+    "topo). Then check the links' error counters.";
 
 // Up to here a rate can be PCIe's, where crossing to the other socket costs a third.
 constexpr double kFastestPcie = 64;
@@ -154,7 +154,7 @@ class PeerJudge {
     const bool is_known_to_differ = !is_nvlink(from, to) && has_nvlinks(from);
     if (const auto expected = expected_rate(from, to); expected && !is_known_to_differ)
       slow.why = fmt::format("{} of the {:.1f} that pairs like them reach",
-                             percent_text(own.value / *expected), *expected);
+                             format_share(own.value / *expected), *expected);
     if (are_alike(result_, from, to) && own.value < kShareOfLike * rate(to, from))
       slow = {own.value, fmt::format("and the other way at {:.1f}", rate(to, from)), true};
     result_.verdict.comparisons += count_ > 2 ? 1 : 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/progress.h"
+#include "base/statistics.h"
 #include "link/topology.h"
 
 namespace accelscope::bandwidth {

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "base/statistics.h"
 #include "base/units.h"
 
 namespace accelscope {

@@ -134,9 +134,8 @@ Section copy_ceiling_section(const Report& report, size_t top) {
     section.lines.push_back(
         {.cells = {report.device_title(*copies.device), copy_title(copies.direction, copies.host_memory),
                    format_count(copies.count), format_bytes(static_cast<double>(copies.bytes)),
-                   format_rate(copies.gb_per_s()), format_rate(copies.ceiling),
-                   fmt::format("{:.0f}%", 100 * share),
-                   fmt::format("{:.0f}%", 100 * copies.slowest / copies.ceiling)},
+                   format_rate(copies.gb_per_s()), format_rate(copies.ceiling), format_share(share),
+                   format_share(copies.slowest / copies.ceiling)},
          .share = std::min(share, 1.0)});
   }
   return section;

@@ -89,13 +89,13 @@ export interface Overview {
   problems: { kind: string; text: string; source: number | null }[];
 }
 
-/** A part of the report, as the command line shows it. */
 export interface Heat {
   /** From 0 to 1, which is best. */
   level: number;
   isFlagged: boolean;
 }
 
+/** A part of the report, as the command line shows it. */
 export interface Section {
   title: string;
   remark: string;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include "analysis/findings/findings.h"
 #include "analysis/findings/sighting.h"
+#include "base/statistics.h"
 #include "base/units.h"
 
 namespace accelscope {

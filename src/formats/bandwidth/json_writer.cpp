@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json_text.h"
+#include "base/statistics.h"
 #include "base/text.h"
 #include "formats/bandwidth/writers.h"
 

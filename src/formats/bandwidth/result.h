@@ -134,8 +134,4 @@ struct Result {
   std::string hardware() const;
 };
 
-// Of an even number, the mean of the middle two. There must be at least one.
-double median_of(std::vector<double> values);
-double mean_of(std::span<const double> values);
-
 }  // namespace accelscope::bandwidth

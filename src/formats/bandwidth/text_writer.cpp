@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/statistics.h"
 #include "base/text.h"
 #include "formats/bandwidth/writers.h"
 

@@ -11,14 +11,6 @@
 namespace accelscope::bandwidth {
 namespace {
 
-SharedLibrary acl_library() {
-  std::string why_not;
-  auto library = SharedLibrary::by_name("libascendcl.so", &why_not);
-  if (!library)
-    throw NoDevice(absent_library("Ascend", "libascendcl.so", why_not) + " (CANN's set_env.sh adds it)");
-  return *library;
-}
-
 // AscendCL does not know a device's address; the driver's own library does, under the device's logical id.
 std::string pci_of(const dcmi::Api& dcmi, int device) {
   const std::string_view visible = environment("ASCEND_RT_VISIBLE_DEVICES");
@@ -37,7 +29,7 @@ std::string pci_of(const dcmi::Api& dcmi, int device) {
 
 class AscendBackend final : public Backend {
  public:
-  AscendBackend() : api_{acl_library()} {
+  AscendBackend() : api_{driver_library("Ascend", "libascendcl.so", " (CANN's set_env.sh adds it)")} {
     uint32_t count = 0;
     const int status = api_.aclInit(nullptr);
     // CANN is often installed where there is no device, to compile for one.

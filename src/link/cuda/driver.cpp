@@ -9,16 +9,9 @@ constexpr const char* kPtx =
 #include <kernels.ptx.inc>
     ;
 
-SharedLibrary cuda_library() {
-  std::string why_not;
-  auto library = SharedLibrary::by_name("libcuda.so.1", &why_not);
-  if (!library) throw NoDevice(absent_library("NVIDIA", "libcuda.so.1", why_not));
-  return *library;
-}
-
 }  // namespace
 
-CudaDriver::CudaDriver() : api{cuda_library()} {
+CudaDriver::CudaDriver() : api{driver_library("NVIDIA", "libcuda.so.1")} {
   const cuda::Status status = api.cuInit(0U);
   if (status == cuda::kStubLibrary) throw NoDevice("libcuda.so.1 is the toolkit's stub, and no driver");
   int count = 0;

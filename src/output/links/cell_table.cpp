@@ -5,13 +5,11 @@ namespace {
 
 using Values = std::vector<Value>;
 
-Value real_or_null(std::optional<double> number) { return number ? Value(*number) : Value(); }
-
 void add_cells(Table& table, const Values& start, const Matrix& matrix, const std::string& unit) {
   const auto add = [&](Value row, Value column, const Cell& cell) {
     Values& values = table.rows.emplace_back(start);
     values.insert(values.end(), {matrix.part, std::move(row), std::move(column), cell.value, unit,
-                                 real_or_null(cell.spread()), real_or_null(cell.share_of_theory()),
+                                 value_or_null(cell.spread()), value_or_null(cell.share_of_theory()),
                                  int64_t{cell.is_flagged ? 1 : 0}});
   };
   if (matrix.rows.empty()) add({}, std::string("sum"), Cell{matrix.sum()});

@@ -12,9 +12,7 @@
 namespace accelscope::bandwidth {
 namespace {
 
-std::string share_text(std::optional<double> share) {
-  return share ? fmt::format("{:.0f}%", 100 * *share) : "-";
-}
+std::string share_text(std::optional<double> share) { return share ? format_share(*share) : "-"; }
 
 std::string spread_text(std::span<const std::optional<Cell>> row) {
   std::optional<double> widest;
@@ -28,19 +26,24 @@ bool has_theory(const Matrix::Row& row) {
   return std::ranges::any_of(row, [](const std::optional<Cell>& cell) { return cell && cell->theory; });
 }
 
-// Heat is a cell's share of the best in its matrix.
-Section::Line heat_line(std::string label, const Matrix& matrix, size_t row, bool is_latency) {
+// 0 if it has no cell.
+double best_in(const Matrix& matrix, bool is_latency) {
   const std::vector<double> values = matrix.values();
+  if (values.empty()) return 0;
+  return is_latency ? std::ranges::min(values) : std::ranges::max(values);
+}
+
+// Heat is a cell's share of the best in its matrix.
+Section::Line heat_line(std::string label, const Matrix::Row& row, double best, bool is_latency) {
   Section::Line line{.cells = {std::move(label)}, .heat = {std::nullopt}};
-  for (const std::optional<Cell>& cell : matrix.rows[row]) {
+  for (const std::optional<Cell>& cell : row) {
     line.cells.push_back(cell ? (cell->is_flagged ? "▼" : "") + figure_text(cell->value) : "-");
     std::optional<Heat>& heat = line.heat.emplace_back();
     if (!cell) continue;
-    const auto [lowest, highest] = std::ranges::minmax(values);
-    const double level = is_latency ? lowest / cell->value : cell->value / highest;
+    const double level = is_latency ? best / cell->value : cell->value / best;
     heat = Heat{cell->value > 0 ? level : 0, cell->is_flagged};
   }
-  line.cells.push_back(spread_text(matrix.rows[row]));
+  line.cells.push_back(spread_text(row));
   return line;
 }
 
@@ -105,6 +108,7 @@ class MatrixSections {
 
   void add(const CaseResult& measured, const Matrix& matrix, const Case* known) {
     const bool is_latency = measured.is_latency();
+    const double best = best_in(matrix, is_latency);
     const std::string key = measured.key(matrix);
     if (matrix.rows.empty()) {
       sums_.lines.push_back({{key, figure_text(matrix.sum()), is_latency ? "ns" : "GB/s"}});
@@ -114,12 +118,12 @@ class MatrixSections {
           is_on_host ? matrix_section("Host memory", "GB/s, or ns for latency, by NUMA node", matrix)
                      : matrix_section("By device", "GB/s, or ns for latency", matrix);
       Section& section = shared_.try_emplace({is_on_host, matrix.columns()}, empty).first->second;
-      section.lines.push_back(heat_line(key, matrix, 0, is_latency));
+      section.lines.push_back(heat_line(key, matrix.rows[0], best, is_latency));
       if (has_theory(matrix.rows[0])) section.lines.push_back(theory_line(matrix.rows[0]));
     } else {
       Section& section = own_.emplace_back(matrix_section(key, remark_for(measured, matrix, known), matrix));
       for (size_t row = 0; row < matrix.rows.size(); ++row) {
-        section.lines.push_back(heat_line(matrix.row_label(row), matrix, row, is_latency));
+        section.lines.push_back(heat_line(matrix.row_label(row), matrix.rows[row], best, is_latency));
         if (!has_theory(matrix.rows[row])) continue;
         for (size_t column = 0; column < matrix.columns(); ++column) {
           if (const auto& cell = matrix.rows[row][column]; cell && cell->theory)
