@@ -3,6 +3,7 @@
 #include <iterator>
 
 #include "analysis/by_name.h"
+#include "analysis/lane_occasions.h"
 #include "analysis/lane_summary.h"
 #include "analysis/steps.h"
 #include "analysis/work_symptoms.h"
@@ -22,7 +23,8 @@ class Summariser {
         durations_(partition.strings.size()),
         launches_(partition),
         stalls_(partition),
-        tree_(partition, launches_) {
+        tree_(partition, launches_),
+        occasions_(partition, launches_) {
     const PartitionInfo& info = partition.info;
     Summary::Source source{.format = info.format,
                            .slices = static_cast<int64_t>(partition.slices.size()),
@@ -111,6 +113,7 @@ class Summariser {
       if (selection_.steps) extend(selected_time_, one.time);
     }
     tree_.add(work);
+    occasions_.add_work(device, work);
     if (Collectives collectives = collect_collectives(partition_, launches_, device, work);
         !collectives.calls.empty())
       summary_.collectives.push_back(std::move(collectives));
@@ -160,6 +163,9 @@ class Summariser {
   void add_step(int32_t device, size_t index, const StepTime& time) {
     const StepMark& mark = partition_.steps[index];
     const Interval marked = interval_of(mark, partition_);
+    if (!step_has_work_[index])
+      occasions_.add_step(mark.number,
+                          {std::max(marked.start, window_.start), std::min(marked.end, window_.end)});
     step_has_work_[index] = true;
     extend(selected_time_, marked);
     Summary::Step step{.device = device,
@@ -185,6 +191,7 @@ class Summariser {
     window.start = std::max(window.start, info.clock(info.first_ts) - kOutlierDistanceNs);
     window.end = std::min(window.end, info.clock(info.last_ts) + (is_filtered() ? 1 : kOutlierDistanceNs));
     summary_.lanes = summarise_lanes(partition_, window, is_filtered());
+    for (Summary::Lane& lane : summary_.lanes) occasions_.find_highest(lane);
     summary_.memory_peaks = find_memory_peaks(partition_, window.start, window.end);
   }
 
@@ -198,6 +205,7 @@ class Summariser {
   Launches launches_;
   HostStalls stalls_;
   CallTreeBuilder tree_;
+  LaneOccasions occasions_;
   Summary summary_;
 };
 

@@ -61,6 +61,19 @@ struct Summary {
     int64_t length() const { return length_of_step(marked, time); }
   };
 
+  // A lane while one kernel, operator or step ran.
+  struct During {
+    std::string name;
+    double mean;
+    double max;
+  };
+
+  struct Highest {
+    std::optional<During> in_kernel;
+    std::optional<During> in_operator;
+    std::optional<During> in_step;
+  };
+
   struct Lane {
     int64_t source;
     int32_t device;
@@ -72,6 +85,7 @@ struct Summary {
     double min;
     double max;
     double mean;
+    Highest highest;  // empty for a lane that never changes
   };
 
   std::map<int64_t, Source> sources;

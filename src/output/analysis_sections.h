@@ -29,4 +29,10 @@ Section copy_class_section(const Report& report, size_t top);
 Section copy_ceiling_section(const Report& report, size_t top);
 Section memory_section(const Report& report, size_t top);
 
+Section kernel_counter_section(const Report& report, size_t top);
+Section operator_counter_section(const Report& report, size_t top);
+Section step_counter_section(const Report& report, size_t top);
+
+std::string format_sample(double value, std::string_view unit);
+
 }  // namespace accelscope

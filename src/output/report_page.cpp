@@ -147,16 +147,6 @@ Section work_section(std::string title, std::span<const Report::NamedWork> work,
   return section;
 }
 
-std::string format_sample(double value, std::string_view unit) {
-  if (unit == "B" || unit == "Byte") return format_bytes(value);
-  if (contains(unit, "(B/s)")) return format_bytes(value) + "/s";
-  const std::string number = std::abs(value) >= 1000 && std::abs(value) < 1e15
-                                 ? format_count(std::llround(value))
-                                 : fmt::format("{:.3g}", value);
-  if (contains(unit, "%")) return number + "%";
-  return unit.empty() ? number : fmt::format("{} {}", number, unit);
-}
-
 // A line for each group, with its highest lane on average. Units do not compare, so one is chosen, a
 // percentage first.
 Section lane_section(const Report& report) {
@@ -272,10 +262,14 @@ Page report_page(const Report& report, size_t top) {
 
 std::vector<Section> analysis_sections(const Report& report, size_t top) {
   Page page;
-  for (const auto make : {step_group_section, outlier_section, idle_section, activity_section, family_section,
-                          operator_section, pass_section, module_section, annotation_section, python_section,
-                          shape_section, rate_section, pipe_section, collective_section, waiting_section,
-                          link_section, copy_class_section, copy_ceiling_section, memory_section}) {
+  for (const auto make : {step_group_section,  outlier_section,        idle_section,
+                          activity_section,    family_section,         operator_section,
+                          pass_section,        module_section,         annotation_section,
+                          python_section,      shape_section,          rate_section,
+                          pipe_section,        collective_section,     waiting_section,
+                          link_section,        copy_class_section,     copy_ceiling_section,
+                          memory_section,      kernel_counter_section, operator_counter_section,
+                          step_counter_section}) {
     page.add(make(report, top));
   }
   page.add(missing_section(report));

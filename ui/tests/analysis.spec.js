@@ -64,6 +64,59 @@ test("the matrix shows each link's rate", async ({ viewer, page }) => {
   await expect(page.getByTitle("rank 1 to 0 over HCCS")).toHaveText("5.0");
 });
 
+test("counters name the kernel under which they rise, and copies show their ceiling", async ({
+  viewer,
+  page,
+}) => {
+  const work = (cat, name, ts, args) => ({
+    ph: "X",
+    cat,
+    name,
+    pid: 0,
+    tid: 7,
+    ts,
+    dur: 100,
+    args: { device: 0, stream: 7, ...args },
+  });
+  const allocated = (ts, total) => ({
+    ph: "i",
+    cat: "cpu_instant_event",
+    name: "[memory]",
+    pid: 9,
+    tid: 9,
+    ts,
+    args: {
+      "Device Type": 1,
+      "Device Id": 0,
+      Addr: ts,
+      Bytes: 1,
+      "Total Allocated": total,
+      "Total Reserved": 9000,
+    },
+  });
+  const traceEvents = [
+    allocated(1000, 2000),
+    work("kernel", "relu", 1000),
+    work("gpu_memcpy", "Memcpy HtoD (Pinned -> Device)", 1100, { bytes: 2_000_000 }),
+    allocated(1200, 8000),
+    work("kernel", "gemm", 1200),
+  ];
+  await viewer.open({
+    "t.json": JSON.stringify({ traceEvents }),
+    "node.txt":
+      "Running host_to_device_memcpy_ce.\nmemcpy CE CPU(row) -> GPU(column)\n 0\n0 50.00\nSUM host_to_device_memcpy_ce 50.00\n",
+  });
+  await page.getByRole("button", { name: "Analysis" }).click();
+  await page.getByRole("tab", { name: "Counters" }).click();
+  await expect(page.getByRole("region", { name: "Counters by kernel" })).toContainText(
+    /Allocated\s*gemm\s*8.00 kB/,
+  );
+  await page.getByRole("tab", { name: "Copies and memory" }).click();
+  await expect(page.getByRole("region", { name: "Copies against the measured ceiling" })).toContainText(
+    "40%",
+  );
+});
+
 test("one run has no page of changes", async ({ viewer, page }) => {
   await viewer.open(JOB);
   await expect(page.getByRole("button", { name: "Analysis" })).toBeVisible();

@@ -14,7 +14,8 @@ const TOPICS: [key: string, title: string, tables: string[]][] = [
   ["idle", "Idle time", ["idle", "idle_activity"]],
   ["steps", "Steps", ["step_group", "step_outlier"]],
   ["collectives", "Collectives", ["collective", "collective_rank", "link"]],
-  ["memory", "Copies and memory", ["copy_class", "memory_at_peak"]],
+  ["memory", "Copies and memory", ["copy_class", "copy_ceiling", "memory_at_peak"]],
+  ["counters", "Counters", ["counter_by_kernel", "counter_by_operator", "counter_by_step"]],
   ["missing", "Not in this profile", ["missing"]],
 ];
 

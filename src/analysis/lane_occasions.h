@@ -1,0 +1,48 @@
+#pragma once
+
+#include "analysis/summary.h"
+
+namespace accelscope {
+
+// The kernel, the operator and the step during which each lane is highest on average.
+class LaneOccasions {
+ public:
+  // Of a device's kernels and operators, only this many of the longest in total are looked at.
+  static constexpr size_t kMostNames = 16;
+
+  LaneOccasions(const Partition& partition, const Launches& launches)
+      : partition_(partition), launches_(launches) {}
+
+  // The work is in order of start.
+  void add_work(int32_t device, std::span<const Work> work);
+  void add_step(int64_t number, Interval time);
+
+  void find_highest(Summary::Lane& lane) const;
+
+ private:
+  // The times at which one kernel, operator or step ran.
+  struct Occasion {
+    struct Run {
+      int64_t start;
+      int64_t latest_end;  // of this and all before it
+      int64_t ns_before;
+      int64_t ns;
+    };
+
+    std::string name;
+    std::vector<Run> runs;
+
+    void add(Interval time);
+  };
+
+  std::vector<Occasion> longest(std::span<const Work> work, std::span<const StringId> names) const;
+  std::optional<Summary::During> during(const Lane& lane, const Occasion& occasion) const;
+
+  const Partition& partition_;
+  const Launches& launches_;
+  std::map<int32_t, std::vector<Occasion>> kernels_;
+  std::map<int32_t, std::vector<Occasion>> operators_;
+  std::vector<Occasion> steps_;
+};
+
+}  // namespace accelscope
