@@ -145,9 +145,16 @@ class Summariser {
   std::vector<size_t> runs_of_steps() const {
     std::vector<size_t> run_of;
     for (size_t index = 0; index < partition_.steps.size(); ++index) {
-      run_of.push_back(index > 0 && is_selected(index - 1) ? run_of.back() : index);
+      run_of.push_back(index > 0 && follows_a_selected_step(index) ? run_of.back() : index);
     }
     return run_of;
+  }
+
+  // A step that is left out can also be absent from the profile, as it is from an export.
+  bool follows_a_selected_step(size_t index) const {
+    const int64_t number = partition_.steps[index].number;
+    return is_selected(index - 1) && (!selection_.steps || partition_.steps[index - 1].number >= number ||
+                                      selection_.steps->contains(number - 1));
   }
 
   // Each run on its own, so that the steps left out between them do not count as idle.

@@ -35,6 +35,15 @@ TEST_F(Export, ATraceReadsBackToTheTotalsOfItsCut) {
   }
 }
 
+TEST_F(Export, StepsThatAreApartReadBackToTheSameTotalsUnderTheSameFilter) {
+  ASSERT_EQ(shell("$A export job -o cut.json --step 2,4-5").status, 0);
+  for (const char* key : {"devices", "kernels"}) {
+    const nlohmann::json rows = table("job --step 2,4-5", key);
+    EXPECT_FALSE(rows.empty()) << key;
+    EXPECT_EQ(table("cut.json --step 2,4-5", key), rows) << key;
+  }
+}
+
 TEST_F(Export, ATraceIsStrictJsonWhateverTheNamesHold) {
   write_trace("odd.json", {kernel(R"(a\"b\\c\n</script>)", 9, 5, 7, 1), launch(1, 1),
                            host_event("cpu_op", "</script>", 0, 5, R"("x": NaN, "y": {"z": [1]})")});
