@@ -56,21 +56,32 @@ function(compile_by_folder target)
 endfunction()
 
 # What runs inside a user's process. It brings no shared library of anyone else's along.
-file(GLOB INJECT_SOURCES CONFIGURE_DEPENDS src/numeric/*.cpp src/inject/*.cpp src/inject/config/*.cpp)
+file(GLOB INJECT_SOURCES CONFIGURE_DEPENDS src/numeric/*.cpp src/inject/*.cpp src/inject/config/*.cpp
+     src/inject/recording/*.cpp)
 add_library(accelscope_inject STATIC ${INJECT_SOURCES})
 compile_by_folder(accelscope_inject)
 set_source_files_properties(src/numeric/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(accelscope_dump SHARED src/inject/api/dump_api.cpp)
-foreach(target accelscope_inject accelscope_dump)
+file(GLOB CUPTI_SOURCES CONFIGURE_DEPENDS src/inject/cupti/*.cpp)
+add_library(accelscope_cupti MODULE ${CUPTI_SOURCES})
+compile_by_folder(accelscope_cupti)
+foreach(target accelscope_inject accelscope_dump accelscope_cupti)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
   target_compile_definitions(${target} PRIVATE FMT_HEADER_ONLY)
   target_include_directories(${target} PRIVATE src PUBLIC include)
 endforeach()
 set_target_properties(accelscope_dump PROPERTIES SOVERSION 1)
-target_link_libraries(accelscope_dump PRIVATE accelscope_inject Threads::Threads)
 target_link_options(accelscope_dump PRIVATE LINKER:--version-script=${CMAKE_SOURCE_DIR}/src/inject/api/exports.map)
-if(NOT ACCELSCOPE_SANITIZE) # A sanitizer's runtime comes with the program.
-  target_link_options(accelscope_dump PRIVATE LINKER:--no-undefined)
+target_link_options(accelscope_cupti PRIVATE LINKER:--version-script=${CMAKE_SOURCE_DIR}/src/inject/cupti/exports.map
+                                             LINKER:-z,nodelete)
+foreach(target accelscope_dump accelscope_cupti)
+  target_link_libraries(${target} PRIVATE accelscope_inject Threads::Threads ${CMAKE_DL_LIBS})
+  if(NOT ACCELSCOPE_SANITIZE) # A sanitizer's runtime comes with the program.
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
+endforeach()
+if(NOT ACCELSCOPE_SANITIZE) # A job can have loaded an older libstdc++ than ours.
+  target_link_options(accelscope_cupti PRIVATE -static-libstdc++)
 endif()
 
 # PYTHONPATH=build/python gives the package with its library.
@@ -84,7 +95,7 @@ add_custom_command(
 add_custom_target(python-package ALL DEPENDS python/accelscope/libaccelscope_dump.so)
 
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli|cli/dump|cli/bandwidth|server|numeric|inject|inject/config|inject/api)/[^/]*$")
+list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli|cli/dump|cli/bandwidth|server|numeric|inject|inject/[a-z]+)/[^/]*$")
 add_library(accelscope_core STATIC ${CORE_SOURCES})
 compile_by_folder(accelscope_core)
 target_include_directories(accelscope_core PUBLIC src)
@@ -113,7 +124,9 @@ target_compile_definitions(accelscope PRIVATE ACCELSCOPE_VERSION="${PROJECT_VERS
 target_link_libraries(accelscope PRIVATE accelscope_server spdlog::spdlog CLI11::CLI11 PkgConfig::EDITLINE)
 # Called by this name, it behaves as that program. The link is not installed, so that it hides no real one.
 add_custom_command(TARGET accelscope POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink accelscope nvbandwidth)
+add_dependencies(accelscope accelscope_cupti)
 install(TARGETS accelscope accelscope_dump)
+install(TARGETS accelscope_cupti LIBRARY DESTINATION lib)
 install(DIRECTORY include/ TYPE INCLUDE)
 
 add_executable(make-example examples/make_example.cpp)

@@ -10,18 +10,21 @@ struct Remedy {
   const char* pytorch;
   const char* ascend;
   const char* nsight;
+  const char* recording = nullptr;
 };
 
+constexpr const char* kStepRange = "an NVTX range around each step, and give --step-name";
 constexpr Remedy kLaunchRemedy{"idle causes", "activities=[CPU, CUDA]", "activities=[CPU, NPU]",
                                "nsys profile --trace=cuda"};
 constexpr Remedy kOperatorRemedy{"operators", "activities=[CPU, CUDA]", "activities=[CPU, NPU]",
-                                 "nsys profile --pytorch=autograd-nvtx"};
-constexpr Remedy kShapeRemedy{"shapes and FLOP/s", "record_shapes=True", "record_shapes=True", nullptr};
+                                 "nsys profile --pytorch=autograd-nvtx",
+                                 "torch.autograd.profiler.emit_nvtx()"};
+constexpr Remedy kShapeRemedy{"shapes and FLOP/s", "record_shapes=True", "record_shapes=True", nullptr,
+                              "torch.autograd.profiler.emit_nvtx(record_shapes=True)"};
 constexpr Remedy kStackRemedy{"modules and Python stacks", "with_stack=True", "with_stack=True", nullptr};
 constexpr Remedy kMemoryRemedy{"memory", "profile_memory=True", "profile_memory=True", nullptr};
 constexpr Remedy kStepRemedy{"steps", "schedule=... and prof.step(), or give --step-name",
-                             "schedule=... and prof.step(), or give --step-name",
-                             "an NVTX range around each step, and give --step-name"};
+                             "schedule=... and prof.step(), or give --step-name", kStepRange, kStepRange};
 constexpr Remedy kSizeRemedy{"collective sizes", "record_shapes=True", "profiler_level=Level1", nullptr};
 constexpr Remedy kPipeRemedy{"pipe use", nullptr, "profiler_level=Level1, aic_metrics=PipeUtilization",
                              nullptr};
@@ -45,6 +48,7 @@ std::vector<Report::Missing> find_missing(const Report& report) {
   const auto need = [&](bool is_there, const Remedy& remedy) {
     const char* option = contains(format, "nsight") ? remedy.nsight : remedy.pytorch;
     if (contains(format, "ascend")) option = remedy.ascend;
+    if (contains(format, "recording")) option = remedy.recording;
     if (!is_there && option != nullptr) missing.push_back({remedy.analysis, option});
   };
   const auto& calls = report.matching.calls;

@@ -59,6 +59,7 @@ Report::Waiting Report::waiting_of(const Summary::Device& device) const {
 
 std::string Report::device_title(int64_t source, int32_t device) const {
   const Origin& own = origin(source);
+  if (own.is_machine) return device == kHost ? own.label : fmt::format("device {} of {}", device, own.label);
   std::string title = fmt::format("rank {}", own.rank);
   const auto is_sibling = [&](const Summary::Device& other) {
     return other.source == source && other.device != device;
@@ -68,10 +69,14 @@ std::string Report::device_title(int64_t source, int32_t device) const {
 }
 
 std::string Report::hardware(const Summary::Device& device) const {
-  const std::vector<Fact>& facts = sources.at(device.source).facts;
-  const auto fact = std::ranges::find(facts, fmt::format("device.{}.name", device.device), &Fact::key);
-  const auto* name = fact == facts.end() ? nullptr : std::get_if<std::string>(&fact->value);
-  return name != nullptr ? *name : "";
+  return text_fact(device.source, fmt::format("device.{}.name", device.device));
+}
+
+std::string Report::text_fact(int64_t source, std::string_view key) const {
+  const std::vector<Fact>& facts = sources.at(source).facts;
+  const auto fact = std::ranges::find(facts, key, &Fact::key);
+  const auto* text = fact == facts.end() ? nullptr : std::get_if<std::string>(&fact->value);
+  return text != nullptr ? *text : "";
 }
 
 Report finish(Summary summary, std::vector<Problem> load_problems, std::span<const Ceiling> ceilings) {
@@ -82,6 +87,7 @@ Report finish(Summary summary, std::vector<Problem> load_problems, std::span<con
                 .problems = std::move(load_problems),
                 .outliers = std::move(summary.outliers),
                 .memory_peaks = std::move(summary.memory_peaks),
+                .machines = std::move(summary.machines),
                 .classes = std::move(summary.classes),
                 .tree = merged_in_order(std::move(summary.trees))};
   const auto place = [&](const auto& row) {
@@ -89,6 +95,7 @@ Report finish(Summary summary, std::vector<Problem> load_problems, std::span<con
   };
   std::ranges::sort(report.devices, {}, place);
   std::ranges::sort(report.memory_peaks, {}, place);
+  std::ranges::sort(report.machines, {}, &Summary::Machine::source);
   std::ranges::sort(summary.collectives, {}, place);
   std::ranges::stable_sort(report.outliers, {}, [&](const StepOutlier& step) {
     return std::pair(step.usual_ns - step.time.length(), place(step));

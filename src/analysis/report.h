@@ -56,6 +56,7 @@ struct Report {
   std::vector<Finding> findings;      // costliest first
   std::vector<StepOutlier> outliers;  // by the time lost
   std::vector<MemoryPeak> memory_peaks;
+  std::vector<Summary::Machine> machines;
   WorkClasses classes;
   CallTree tree;
   Attribution attribution;
@@ -68,7 +69,8 @@ struct Report {
 
   const Origin& origin(int64_t source) const { return sources.at(source).origin; }
 
-  // "rank 3", with its label and device where that is needed to tell it from another.
+  // "rank 3", with its label and device where that is needed to tell it from another. A recorded
+  // machine goes by its name.
   std::string device_title(int64_t source, int32_t device) const;
 
   std::string device_title(const Summary::Device& device) const {
@@ -77,6 +79,9 @@ struct Report {
 
   int64_t stage_of(int64_t source) const { return stages.contains(source) ? stages.at(source) : 0; }
   Waiting waiting_of(const Summary::Device& device) const;
+
+  // Empty if it is not known.
+  std::string text_fact(int64_t source, std::string_view key) const;
 
   // "NVIDIA H100", or empty if the profile does not say.
   std::string hardware(const Summary::Device& device) const;

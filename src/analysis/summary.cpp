@@ -52,6 +52,12 @@ class Summariser {
       summary_.work[{std::string(partition_.strings[key.first]), key.second}] = durations.take();
     }
     add_samples();
+    if (partition_.info.is_machine) {
+      const Interval time = summary_.sources[0].time;
+      summary_.machines.push_back({0,
+                                   {std::max(time.start, window_.start), std::min(time.end, window_.end)},
+                                   find_strains(partition_)});
+    }
     return std::move(summary_);
   }
 
@@ -245,6 +251,7 @@ void set_origin(Summary& summary, const Origin& origin) {
   for (auto& row : summary.collectives) row.source = origin.id;
   for (auto& row : summary.outliers) row.source = origin.id;
   for (auto& row : summary.memory_peaks) row.source = origin.id;
+  for (auto& row : summary.machines) row.source = origin.id;
   for (CallTree& tree : summary.trees) {
     for (CallTree::Node& node : tree.nodes)
       node.longest_slice = global_id(origin.id, row_of(node.longest_slice));
@@ -260,6 +267,7 @@ void merge(Summary& into, Summary other) {
   move_rows(into.collectives, other.collectives);
   move_rows(into.outliers, other.outliers);
   move_rows(into.memory_peaks, other.memory_peaks);
+  move_rows(into.machines, other.machines);
   into.classes.merge(other.classes);
   into.work.merge(other.work);  // leaves behind the names that both have
   for (const auto& [name, durations] : other.work) into.work[name].merge(durations);

@@ -12,6 +12,7 @@
 #include "analysis/memory.h"
 #include "analysis/selection.h"
 #include "analysis/step_outliers.h"
+#include "analysis/strain.h"
 #include "analysis/work_classes.h"
 #include "base/number_set.h"
 #include "model/profile.h"
@@ -88,6 +89,12 @@ struct Summary {
     Highest highest;  // empty for a lane that never changes
   };
 
+  struct Machine {
+    int64_t source;
+    Interval chosen;  // the part of its recording that was asked for
+    std::vector<Strain> strains;
+  };
+
   std::map<int64_t, Source> sources;
   std::vector<Device> devices;
   std::vector<Step> steps;
@@ -98,6 +105,7 @@ struct Summary {
   std::vector<Collectives> collectives;
   std::vector<StepOutlier> outliers;
   std::vector<MemoryPeak> memory_peaks;
+  std::vector<Machine> machines;
 };
 
 Summary summarise(const Partition& partition, const Selection& selection = {});

@@ -48,6 +48,7 @@ auto fields_of(T& value) {
   ACCELSCOPE_FIELDS(12, a, b, c, d, e, f, g, h, i, j, k, l)
   ACCELSCOPE_FIELDS(13, a, b, c, d, e, f, g, h, i, j, k, l, m)
   ACCELSCOPE_FIELDS(14, a, b, c, d, e, f, g, h, i, j, k, l, m, n)
+  ACCELSCOPE_FIELDS(15, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o)
   // clang-format on
 #undef ACCELSCOPE_FIELDS
 }

@@ -17,7 +17,7 @@ enum Exit : int { kDone = 0, kCheckFailed = 1, kBadUsageOrInput = 2 };  // NOLIN
 // What a command declares its arguments with. It keeps CLI11, which is slow to compile, in one file.
 class Flags {
  public:
-  explicit Flags(CLI::App& app) : app_(app) {}
+  Flags(CLI::App& app, std::span<char* const> after_dashes) : app_(app), after_dashes_(after_dashes) {}
 
   void toggle(const char* names, bool& value, const char* help);
   void text(const char* names, const char* placeholder, std::optional<std::string>& value, const char* help);
@@ -29,9 +29,12 @@ class Flags {
   // The flag can be followed by several values.
   void list(const char* names, const char* placeholder, std::vector<std::string>& values, const char* help);
   void positionals(const char* name, std::vector<std::string>& values, const char* help);
+  // Another program's words, which reach `values` untouched.
+  void command_after_dashes(std::vector<std::string>& values, const char* help);
 
  private:
   CLI::App& app_;
+  std::span<char* const> after_dashes_;
 };
 
 struct Command {
@@ -48,6 +51,7 @@ extern const Command kCacheCommand;
 extern const Command kDiffCommand;
 extern const Command kDumpCommand;
 extern const Command kExportCommand;
+extern const Command kRecordCommand;
 extern const Command kReportCommand;
 extern const Command kSqlCommand;
 extern const Command kViewCommand;

@@ -45,7 +45,28 @@ void Flags::positionals(const char* name, std::vector<std::string>& values, cons
   app_.add_option(name, values, help)->type_name("");
 }
 
+void Flags::command_after_dashes(std::vector<std::string>& values, const char* help) {
+  values.assign(after_dashes_.begin(), after_dashes_.end());
+  app_.footer(help)->prefix_command()->callback([&app = app_] {
+    if (app.remaining().empty()) return;
+    const std::string word = app.remaining().front();
+    throw CLI::ValidationError(word.starts_with('-') ? word + " is not a known flag"
+                                                     : "put -- before the command, " + word);
+  });
+}
+
 namespace {
+
+// CLI11 would split "[1,2]" and take "diff" for a command of ours, so it does not see those words.
+std::span<char* const> cut_off_command(int& argc, char** argv) {
+  const std::span<char* const> words(argv, argc);
+  const auto name = std::find_if(words.begin() + std::min(argc, 1), words.end(),
+                                 [](const char* word) { return *word != '-'; });
+  if (name == words.end() || std::string_view(*name) != kRecordCommand.name) return {};
+  const auto dashes = std::find(name, words.end(), std::string_view("--"));
+  argc = static_cast<int>(dashes - words.begin());
+  return dashes == words.end() ? std::span<char* const>() : words.subspan(argc + 1);
+}
 
 Exit run(int argc, char** argv) {
   start_logging(0, nullptr);
@@ -66,16 +87,17 @@ Exit run(int argc, char** argv) {
   };
   add_verbosity(app);
 
+  const std::span<char* const> after_dashes = cut_off_command(argc, argv);
   std::vector<std::pair<CLI::App*, std::function<Exit()>>> commands;
   const std::function<void(CLI::App&, const Command*)> add = [&](CLI::App& parent, const Command* command) {
     CLI::App* own = parent.add_subcommand(command->name, command->summary);
-    Flags flags(*own);
+    Flags flags(*own, after_dashes);
     if (command->declare != nullptr) commands.emplace_back(own, command->declare(flags));
     for (const Command* subcommand : command->subcommands) add(*own, subcommand);
     add_verbosity(*own);
   };
   for (const Command* command : {&kReportCommand, &kViewCommand, &kDiffCommand, &kSqlCommand, &kExportCommand,
-                                 &kDumpCommand, &kBandwidthCommand, &kCacheCommand})
+                                 &kRecordCommand, &kDumpCommand, &kBandwidthCommand, &kCacheCommand})
     add(app, command);
 
   try {
@@ -101,7 +123,9 @@ Exit run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace accelscope;
-  std::signal(SIGXFSZ, SIG_IGN);  // Past a limit on file size, a write should fail and not kill.
+  // Past a limit on file size, a write should fail and not kill. Unlike a handler, SIG_IGN would be
+  // inherited.
+  if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
   try {
     const cli::Exit status = cli::run(argc, argv);
     if (!std::cout.flush()) throw Error("the output could not be written. Check the space on its disk.");

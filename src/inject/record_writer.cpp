@@ -3,12 +3,12 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
-#include <csignal>
 #include <cstring>
 #include <system_error>
 
 #include "base/hash.h"
 #include "formats/capture/layout.h"
+#include "inject/background_thread.h"
 
 namespace accelscope {
 namespace {
@@ -26,13 +26,7 @@ RecordWriter::RecordWriter(std::string path, uint64_t most_queued_bytes)
   if (file_ < 0)
     throw std::runtime_error(
         fmt::format("cannot write {}: {}. Choose another folder.", path_, system_error_text()));
-  // The thread takes none of the program's signals, and a limit on file size only fails its write.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  thread_ = std::thread(&RecordWriter::run, this);
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  thread_ = background_thread([this] { run(); });
 }
 
 RecordWriter::~RecordWriter() {

@@ -28,6 +28,7 @@ struct Entry {
   std::string process;
   uint64_t fingerprint = 0;
   bool is_companion = false;
+  bool is_machine = false;
   std::any digest;
   bool is_duplicate = false;
 };
@@ -81,7 +82,8 @@ Outcome read_run(const Run& run, const std::function<std::vector<Partition>(cons
                                  .rank = info.rank,
                                  .process = info.process,
                                  .fingerprint = info.fingerprint,
-                                 .is_companion = info.is_companion});
+                                 .is_companion = info.is_companion,
+                                 .is_machine = info.is_machine});
       outcome.entries.back().digest = digest(std::move(partition));
     }
     if (!outcome.entries.empty()) break;
@@ -245,16 +247,18 @@ Digests load_digests(std::span<const fs::path> paths, const LoadOptions& options
     Entry& entry = entries[id];
     if (entry.is_duplicate) continue;
     const int64_t rank = entry.is_companion ? entry.rank.value_or(0) : *next_rank++;
-    if (options.ranks && !options.ranks->contains(rank)) {
+    if (options.ranks && !options.ranks->contains(rank) && !entry.is_machine) {
       other_ranks.push_back(rank);
       outcomes[entry.run].failures.clear();
     } else if (entry.digest.has_value()) {
-      digests.members.emplace_back(
-          Origin{static_cast<int64_t>(id), rank, entry.process, entry.path, 0, entry.is_companion},
-          std::move(entry.digest));
+      digests.members.emplace_back(Origin{static_cast<int64_t>(id), rank, entry.process, entry.path, 0,
+                                          entry.is_companion, entry.is_machine},
+                                   std::move(entry.digest));
     }
   }
-  if (digests.members.empty()) fail_for_nothing_read(outcomes, options, other_ranks);
+  const auto is_machine = [](const auto& member) { return member.first.is_machine; };
+  if (digests.members.empty() || (!other_ranks.empty() && std::ranges::all_of(digests.members, is_machine)))
+    fail_for_nothing_read(outcomes, options, other_ranks);
 
   for (const Outcome& outcome : outcomes) {
     for (const auto& [path, message] : outcome.failures) problems.add_failure(path, Error(message));

@@ -193,6 +193,9 @@ struct PartitionInfo {
   // Set if it adds to its rank's profile, and is no run of its own.
   bool is_companion = false;
 
+  // Set for a companion that holds a machine's counters, which concern every rank on it.
+  bool is_machine = false;
+
   // In source time. Slices outside are time outliers.
   int64_t first_ts = 0;
   int64_t last_ts = 0;

@@ -24,6 +24,7 @@ constexpr std::string_view kDuplicateRun = "duplicate-run";
 constexpr std::string_view kSummariesOnly = "summaries-only";
 constexpr std::string_view kNoSuchStep = "no-such-step";
 constexpr std::string_view kSharedRank = "shared-rank";
+constexpr std::string_view kDroppedRecords = "dropped-records";
 constexpr const char* kCaptureWarning = "capture-warning";
 constexpr const char* kUndecodedTensor = "undecoded-tensor";
 }  // namespace problem_kind

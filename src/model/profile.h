@@ -17,6 +17,7 @@ struct Origin {
   std::string path;
   int run = 0;  // how many other captures of its rank come before it; different runs share no collective
   bool is_companion = false;
+  bool is_machine = false;
 };
 
 // Ids of slices and tracks: the partition above the row, below 2^53 so that JavaScript holds them exactly.

@@ -114,7 +114,7 @@ Section device_section(const Report& report) {
   }
   std::vector<int64_t> without_work;
   for (const auto& [id, source] : report.sources) {
-    if (std::ranges::count(report.devices, id, &Device::source) == 0)
+    if (!source.origin.is_companion && std::ranges::count(report.devices, id, &Device::source) == 0)
       without_work.push_back(source.origin.rank);
   }
   if (!without_work.empty())

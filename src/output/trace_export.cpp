@@ -88,6 +88,7 @@ class SourceExport {
         .add_raw("lanes", lanes.text())
         .add_raw("facts", facts.text())
         .add_raw("steps", steps.text());
+    if (origin_.is_companion) object.add("companion", origin_.is_machine ? "machine" : "other");
     describe_summaries(object);
     describe_slices(object);
     return std::string(object.text());

@@ -10,6 +10,7 @@ Response layout(OpenProfile& profile, const Request&) {
     sources.push_back({{"id", source.origin.id},
                        {"rank", source.origin.rank},
                        {"label", source.origin.label},
+                       {"isMachine", source.origin.is_machine},
                        {"path", source.origin.path},
                        {"format", source.partition.info.format},
                        {"slices", source.partition.slices.size()},

@@ -26,6 +26,8 @@ export interface Source extends Span {
   id: number;
   rank: number;
   label: string;
+  /** A recording's counters, which belong to every rank on that machine. */
+  isMachine: boolean;
   path: string;
   format: string;
   slices: number;

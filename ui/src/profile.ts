@@ -33,6 +33,7 @@ export function numberIn(key: string): string {
 
 export function rankTitle(id: number): string {
   const source = sourceOf(id);
+  if (source?.isMachine) return source.label.replace("machine", "Machine");
   return source ? `Rank ${String(source.rank)}${source.label && ` (${source.label})`}` : "";
 }
 

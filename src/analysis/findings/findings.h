@@ -28,6 +28,9 @@ std::optional<Finding> find_tiny_kernels(const Report& report);
 std::optional<Finding> find_ai_cpu(const Report& report);
 std::optional<Finding> find_layout_conversion(const Report& report);
 std::optional<Finding> find_frequency_drop(const Report& report);
+std::optional<Finding> find_cpu_quota(const Report& report);
+std::optional<Finding> find_swapping(const Report& report);
+std::optional<Finding> find_saturated_disk(const Report& report);
 std::optional<Finding> find_roce_retransmission(const Report& report);
 
 }  // namespace accelscope

@@ -1,17 +1,47 @@
 #include <fmt/core.h>
+
 #include "analysis/findings/findings.h"
 #include "analysis/findings/sighting.h"
+#include "analysis/findings/strained.h"
 
 namespace accelscope {
+namespace {
 
+constexpr const char* kCheckTheDevice =
+    "Check the device's temperature and power limit (npu-smi info, nvidia-smi -q -d PERFORMANCE).";
+
+std::pair<const char*, const char*> reason_and_advice(Strain::Cause cause) {
+  switch (cause) {
+    case Strain::Cause::power_cap:
+      return {"that its power limit holds down",
+              "This is usual under full load. If the limit is below the card's own, raise it with nvidia-smi "
+              "-pl."};
+    case Strain::Cause::heat:
+      return {"that is lowered because it is too hot", "Have the device's cooling checked."};
+    case Strain::Cause::hardware_slowdown:
+      return {"that the hardware slows down", "Have the node's power supply and cooling checked."};
+    default: return {"below its highest while it works", kCheckTheDevice};
+  }
+}
+
+}  // namespace
+
+// A profile's own clock lane is finer than a recording's.
 std::optional<Finding> find_frequency_drop(const Report& report) {
-  const auto seen = Sighting::of(report, Symptom::low_frequency, 2);
+  using enum Strain::Cause;
+  constexpr int64_t kPercent = 2;
+  if (const auto seen = Sighting::of(report, Symptom::low_frequency, kPercent)) {
+    return seen->finding("frequency-drop",
+                         fmt::format("{} loses about {} to a core clock below its highest while kernels run.",
+                                     seen->who(), seen->cost()),
+                         kCheckTheDevice);
+  }
+  const auto seen = Strained::of(report, {low_clock, power_cap, heat, hardware_slowdown}, kPercent);
   if (!seen) return std::nullopt;
-  return seen->finding(
-      "frequency-drop",
-      fmt::format("{} loses about {} to a core clock below its highest while kernels run.", seen->who(),
-                  seen->cost()),
-      "Check the device's temperature and power limit (npu-smi info, nvidia-smi -q -d PERFORMANCE).");
+  const auto [reason, advice] = reason_and_advice(seen->cause);
+  return seen->finding("frequency-drop",
+                       fmt::format("{} loses about {} to a core clock {}.", seen->who, seen->cost, reason),
+                       advice);
 }
 
 }  // namespace accelscope

@@ -40,12 +40,13 @@ Table problem_table(const Report& report) {
 }
 
 Table fact_table(const Report& report) {
-  Table table{{"fact",
-               "Hardware, versions, parallel layout and link ceilings. Environment variables are never kept.",
-               {kRank,
-                {"key", Type::text, "Starts with `device.N.`, `host.`, `version.` or `parallel.`."},
-                {"value", Type::any, "A number or text."},
-                kSourceId}}};
+  Table table{
+      {"fact",
+       "Hardware, versions, parallel layout and link ceilings. Environment variables are never kept.",
+       {kRank,
+        {"key", Type::text, "Starts with `device.N.`, `host.`, `version.`, `parallel.` or `recording.`."},
+        {"value", Type::any, "A number or text."},
+        kSourceId}}};
   for (const auto& [id, source] : report.sources) {
     for (const Fact& fact : source.facts)
       table.rows.push_back({source.origin.rank, fact.key, fact.value, id});

@@ -126,11 +126,7 @@ void check_timer(const fs::path& info_path, JsonView info, JsonView device_info,
       hz > kTrueHz ? "early" : "late", remedy));
 }
 
-void read_collector_info(const fs::path& folder, const ReadOptions& options, Draft& draft) {
-  const auto path = find_numbered(folder, "info.json");
-  if (!path) return;
-  const std::string text = read_side_file(path, true, draft.problems);
-  const JsonView info(text);
+void set_info_facts(JsonView info, Draft& draft) {
   draft.set_fact("host.name", info["hostname"].text());
   draft.set_fact("host.os", info["OS"].text());
   draft.set_fact("host.cpus", value_or_null(info["cpuNums"].integer()));
@@ -142,8 +138,17 @@ void read_collector_info(const fs::path& folder, const ReadOptions& options, Dra
     draft.set_fact(prefix + "cores", value_or_null(device["ai_core_num"].integer()));
     draft.set_fact(prefix + "core_mhz", value_or_null(device["aic_frequency"].number()));
     draft.set_fact(prefix + "timer_mhz", value_or_null(device["hwts_frequency"].number()));
-    check_timer(*path, info, device, options, draft);
   });
+}
+
+void read_collector_info(const fs::path& folder, const ReadOptions& options, Draft& draft) {
+  const auto path = find_numbered(folder, "info.json");
+  if (!path) return;
+  const std::string text = read_side_file(path, true, draft.problems);
+  const JsonView info(text);
+  set_info_facts(info, draft);
+  info["DeviceInfo"].for_each_element(
+      [&](JsonView device) { check_timer(*path, info, device, options, draft); });
 }
 
 }  // namespace
@@ -201,6 +206,19 @@ void apply_run_info(const fs::path& file, const ReadOptions& options, Draft& dra
         "nothing was rescaled: only device_N/info.json in the PROF folder records the timer's rate, "
         "and there is none with this profile");
   }
+}
+
+void read_info_facts(const fs::path& file, Draft& draft) {
+  const std::string text = read_side_file(file, true, draft.problems);
+  set_info_facts(JsonView(text), draft);
+  JsonView(text)["DeviceInfo"].for_each_element([&](JsonView device) {
+    if (const JsonView rate = device["hwts_frequency"]; rate && !rate.number()) {
+      draft.problems.add(problem_kind::kDeviceClock,
+                         fmt::format("device {}: hwts_frequency is \"{}\", which is no number; no time "
+                                     "depends on it",
+                                     device["id"].text(), rate.text()));
+    }
+  });
 }
 
 void read_metadata_entry(std::string_view key, JsonView value, Draft& draft) {

@@ -96,6 +96,8 @@ class ExportReader {
     if (format.empty()) draft.info.format = "exported trace";
     draft.info.rank = std::max<int64_t>(0, source["rank"].integer().value_or(0));
     draft.info.process = source["label"].text();
+    draft.info.is_companion = static_cast<bool>(source["companion"]);
+    draft.info.is_machine = source["companion"].text() == "machine";
     draft.info.step_rule = source["stepRule"].text() == "window" ? StepRule::by_window : StepRule::by_launch;
     const int64_t base = JsonView(trace_.header["baseTimeNanoseconds"]).integer().value_or(0);
     draft.info.clock.base_ns = is_valid_time(base) ? base : 0;

@@ -2,22 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "base/decimal.h"
+#include "formats/cuda/names.h"
 
 namespace accelscope::nsight {
-namespace {
-
-// cudaMalloc_v3020 is cudaMalloc. The _v2 of cuMemAlloc_v2 is part of the name.
-std::string_view without_version(std::string_view name) {
-  const size_t at = name.rfind("_v");
-  const bool is_versioned = at != std::string_view::npos && parse_integer(name.substr(at + 2)) >= 1000;
-  return is_versioned ? name.substr(0, at) : name;
-}
-
-}  // namespace
-
 Process::Process(int64_t key, const sqlite::Names& strings)
-    : key(key), intern(strings, draft.strings), intern_call(strings, draft.strings, without_version) {}
+    : key(key), intern(strings, draft.strings), intern_call(strings, draft.strings, cuda::without_version) {}
 
 Context::Context(fs::path path, sqlite::Database& database, bool keep_args)
     : database(database),

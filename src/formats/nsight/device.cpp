@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "formats/cuda/names.h"
 #include "formats/nsight/context.h"
 
 namespace accelscope::nsight {
@@ -10,20 +11,6 @@ namespace {
 
 using sqlite::ArgColumns;
 using sqlite::Scan;
-
-// Old exports lack the ENUM_ tables. These are spelt as PyTorch spells them, so that names agree across
-// profilers.
-constexpr std::array kCopyKinds{"Unknown", "HtoD",         "DtoH",         "HtoA",        "AtoH",
-                                "AtoA",    "AtoD",         "DtoA",         "DtoD",        "HtoH",
-                                "PtoP",    "Unified HtoD", "Unified DtoH", "Unified DtoD"};
-constexpr std::array kMemoryKinds{"Pageable", "Pinned",        "Device",         "Array",
-                                  "Managed",  "Device Static", "Managed Static", "Unknown"};
-constexpr std::array kSyncKinds{"Sync", "Event Sync", "Stream Wait Event", "Stream Sync", "Context Sync"};
-
-template <size_t kCount>
-const char* label(const std::array<const char*, kCount>& labels, int64_t id) {
-  return id >= 0 && id < static_cast<int64_t>(kCount) ? labels[static_cast<size_t>(id)] : "Unknown";
-}
 
 // Every activity table starts with the same columns; a table's own come after them.
 enum Column : uint8_t { kStart, kEnd, kDevice, kStream, kCorrelation, kProcess, kOwn };
@@ -81,11 +68,10 @@ void read_activity(Context& context, Activity activity, NameOf name_of) {
     Draft& draft = process.draft;
     if (std::exchange(previous, &process) != &process) category = draft.strings.intern(activity.category);
     const int32_t device = to_device(row.integer(kDevice));
-    const int64_t stream = row.integer_or(kStream, UINT32_MAX);
+    const int64_t stream = row.integer_or(kStream, cuda::kNoStream);
     const uint32_t track = process.streams.get(draft, device, stream, [&] {
       process.devices.insert(device);
-      return TrackDraft{device, fmt::format("GPU {}", device),
-                        stream == UINT32_MAX ? "no stream" : fmt::format("stream {}", stream)};
+      return cuda::stream_track(device, stream);
     });
     JsonObjectWriter object = args.read(row);
     if (read_shape) add_launch_shape(row, launch_shape, object);
@@ -136,18 +122,14 @@ void read_device_tables(Context& context) {
                           {"src device", "srcDeviceId"},
                           {"dst device", "dstDeviceId"},
                           {"graph node id", "graphNodeId"}}},
-                        [](const Parts& parts) {
-                          return fmt::format("Memcpy {} ({} -> {})", label(kCopyKinds, parts[0]),
-                                             label(kMemoryKinds, parts[1]), label(kMemoryKinds, parts[2]));
-                        });
-  read_named_by_numbers(
-      context,
-      {"CUPTI_ACTIVITY_KIND_MEMSET",
-       Kind::copy,
-       "gpu_memset",
-       {"memKind"},
-       {{"bytes", "bytes"}, {"value", "value"}}},
-      [](const Parts& parts) { return fmt::format("Memset ({})", label(kMemoryKinds, parts[0])); });
+                        [](const Parts& parts) { return std::apply(cuda::copy_name, parts); });
+  read_named_by_numbers(context,
+                        {"CUPTI_ACTIVITY_KIND_MEMSET",
+                         Kind::copy,
+                         "gpu_memset",
+                         {"memKind"},
+                         {{"bytes", "bytes"}, {"value", "value"}}},
+                        [](const Parts& parts) { return cuda::fill_name(parts[0]); });
   // Unless it was traced by node, this row is all there is of a graph's kernels.
   read_named_by_numbers(
       context,
@@ -163,7 +145,7 @@ void read_device_tables(Context& context) {
                          "cuda_sync",
                          {"syncType"},
                          {{"event id", "eventId"}}},
-                        [](const Parts& parts) { return label(kSyncKinds, parts[0]); });
+                        [](const Parts& parts) { return cuda::wait_name(parts[0]); });
 }
 
 }  // namespace accelscope::nsight

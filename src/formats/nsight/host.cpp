@@ -1,8 +1,7 @@
 #include <fmt/core.h>
 
-#include "base/decimal.h"
-#include "base/json_repair.h"
 #include "base/text.h"
+#include "formats/cuda/names.h"
 #include "formats/nsight/context.h"
 
 namespace accelscope::nsight {
@@ -11,34 +10,6 @@ namespace {
 using sqlite::ArgColumns;
 using sqlite::kNull;
 using sqlite::Scan;
-
-constexpr std::string_view kSizesMark = ", sizes = ";
-
-// PyTorch makes each range's text unique: "aten::mul, seq = 5, op_id = 9, sizes = [[2, 3]]".
-// Returns the name, and moves the rest to arguments.
-std::string_view split_nvtx_text(std::string_view text, JsonObjectWriter* object) {
-  std::vector<std::pair<size_t, std::string_view>> marks;
-  if (text.find('=') == std::string_view::npos) return text;
-  for (const std::string_view mark : {", seq = ", ", op_id = ", ", sizes = ", ", input_op_ids = "}) {
-    if (const size_t at = text.find(mark); at != std::string_view::npos) marks.emplace_back(at, mark);
-  }
-  if (marks.empty()) return text;
-  std::ranges::sort(marks);
-  for (size_t index = 0; object != nullptr && index < marks.size(); ++index) {
-    const auto [at, mark] = marks[index];
-    const size_t end = index + 1 < marks.size() ? marks[index + 1].first : text.size();
-    const std::string_view key = mark.substr(2, mark.size() - 5);
-    const std::string_view value = text.substr(0, end).substr(std::min(end, at + mark.size()));
-    if (const auto number = parse_integer(value)) {
-      object->add(key, *number);
-    } else if (const auto list = key == "sizes" ? repair_json(value) : std::nullopt) {
-      object->add_raw(key, *list);
-    } else {
-      object->add(key, value);
-    }
-  }
-  return text.substr(0, marks.front().first);
-}
 
 class HostReader {
  public:
@@ -173,7 +144,7 @@ class HostReader {
       Draft& draft = process.draft;
       JsonObjectWriter object = args.read(row);
       const StringId name =
-          draft.strings.intern(split_nvtx_text(text, context_.keep_args ? &object : nullptr));
+          draft.strings.intern(cuda::split_nvtx_text(text, context_.keep_args ? &object : nullptr));
       const int64_t start = row.integer(0);
       const bool is_open = row.integer(2) == kNull;
       const bool is_range = type == 59 || type == 60;
@@ -182,11 +153,7 @@ class HostReader {
           draft.add_slice(track_of(process, row.integer(1)), start, row.integer_or(2, start),
                           type == kMark || (is_open && !is_range) ? Kind::instant : Kind::annotation, name,
                           draft.strings.intern("nvtx"), draft.args.add(object.text()));
-      if (const size_t at = text.find(kSizesMark); at != std::string_view::npos) {
-        const std::string_view sizes = text.substr(at + kSizesMark.size());
-        draft.add_text(slice, Detail::inputs,
-                       Inputs{sizes.substr(0, sizes.rfind(']', sizes.find('=')) + 1)}.joined());
-      }
+      draft.add_text(slice, Detail::inputs, cuda::inputs_in_nvtx_text(text));
     }
   }
 

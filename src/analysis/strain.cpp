@@ -1,0 +1,184 @@
+#include "analysis/strain.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <set>
+
+#include "model/machine_lanes.h"
+
+namespace accelscope {
+namespace {
+
+using Cause = Strain::Cause;
+
+// A lane that is asked for its value at times that only grow.
+class LaneCursor {
+ public:
+  LaneCursor(const Partition& partition, machine_lane::Name name, int32_t device = kHost) {
+    for (const Lane& lane : partition.lanes) {
+      if (lane.device != device || partition.strings[lane.group] != name.group ||
+          partition.strings[lane.name] != name.name)
+        continue;
+      times_ = partition.samples.ts.subspan(lane.begin, lane.end - lane.begin);
+      values_ = partition.samples.value.subspan(lane.begin, lane.end - lane.begin);
+    }
+  }
+
+  explicit operator bool() const { return !times_.empty(); }
+  std::span<const int64_t> times() const { return times_; }
+  std::span<const double> values() const { return values_; }
+
+  double at(int64_t ts) {
+    while (next_ < times_.size() && times_[next_] <= ts) ++next_;
+    return next_ == 0 ? 0 : values_[next_ - 1];
+  }
+
+ private:
+  std::span<const int64_t> times_;
+  std::span<const double> values_;
+  size_t next_ = 0;
+};
+
+class StrainFinder {
+ public:
+  explicit StrainFinder(const Partition& machine) : machine_(machine) {}
+
+  std::vector<Strain> find() && {
+    add_host_strains();
+    std::set<int32_t> devices;
+    for (const Lane& lane : machine_.lanes) devices.insert(lane.device);
+    for (const int32_t device : devices) {
+      add_low_clock(Cause::low_clock, device, machine_lane::kNpuClock, machine_lane::kNpuBusy);
+      for (const Cause cause : {Cause::power_cap, Cause::heat, Cause::hardware_slowdown})
+        add_low_clock(cause, device, machine_lane::kGpuClock, machine_lane::kGpuBusy);
+    }
+    return std::move(strains_);
+  }
+
+ private:
+  // Swap traffic and a busy disk do harm only while some process waits for them, which pressure tells.
+  void add_host_strains() {
+    LaneCursor throttled(machine_, machine_lane::kCpuThrottled);
+    add(Cause::cpu_quota, kHost, throttled, [&](int64_t ts) { return throttled.at(ts) / 100; });
+
+    const auto waiting = [](LaneCursor& pressure, int64_t ts) {
+      return pressure ? pressure.at(ts) / 100 : 1;
+    };
+    constexpr double kLeastSwapRate = 1e6;
+    LaneCursor in(machine_, machine_lane::kSwapIn);
+    LaneCursor out(machine_, machine_lane::kSwapOut);
+    LaneCursor for_memory(machine_, machine_lane::kMemoryPressure);
+    add(Cause::swapping, kHost, in,
+        [&](int64_t ts) { return in.at(ts) + out.at(ts) >= kLeastSwapRate ? waiting(for_memory, ts) : 0; });
+
+    constexpr double kSaturatedPercent = 80;
+    LaneCursor busy(machine_, machine_lane::kDiskBusy);
+    LaneCursor for_disk(machine_, machine_lane::kDiskPressure);
+    add(Cause::disk, kHost, busy,
+        [&](int64_t ts) { return busy.at(ts) >= kSaturatedPercent ? waiting(for_disk, ts) : 0; });
+  }
+
+  // The clock also falls while a device idles, so the loss is weighted by its use.
+  void add_low_clock(Cause cause, int32_t device, machine_lane::Name clock_name,
+                     machine_lane::Name use_name) {
+    LaneCursor clock(machine_, clock_name, device);
+    if (!clock) return;
+    LaneCursor use(machine_, use_name, device);
+    CauseCursor causes(machine_, device);
+    const double full = full_clock(clock, use, causes, device);
+    add(cause, device, clock, [&](int64_t ts) {
+      const double share = clock.at(ts) / full;
+      const bool is_low = share > 0 && share <= 0.97 && causes.at(ts) == cause;
+      return is_low ? (1 - share) * use.at(ts) / 100 : 0;
+    });
+  }
+
+  // NVIDIA sets the slowdown for heat too. With no reason given, as on Ascend, it is just a low clock.
+  class CauseCursor {
+   public:
+    CauseCursor(const Partition& machine, int32_t device)
+        : lanes_{{{Cause::heat, {machine, machine_lane::kThermal, device}},
+                  {Cause::hardware_slowdown, {machine, machine_lane::kHardwareSlowdown, device}},
+                  {Cause::power_cap, {machine, machine_lane::kPowerCap, device}}}} {}
+
+    Cause at(int64_t ts) {
+      for (auto& [cause, lane] : lanes_) {
+        if (lane.at(ts) > 0) return cause;
+      }
+      return Cause::low_clock;
+    }
+
+   private:
+    std::array<std::pair<Cause, LaneCursor>, 3> lanes_;
+  };
+
+  // The highest seen. Many GPUs never reach their stated clock, so that counts only for one which was
+  // throttled whenever it worked, and for an NPU.
+  double full_clock(LaneCursor clock, LaneCursor use, CauseCursor causes, int32_t device) const {
+    const double seen = std::ranges::max(clock.values());
+    const bool gives_reasons = static_cast<bool>(LaneCursor(machine_, machine_lane::kPowerCap, device));
+    for (const int64_t ts : clock.times()) {
+      if (gives_reasons && use.at(ts) >= 50 && causes.at(ts) == Cause::low_clock) return seen;
+    }
+    const std::vector<Fact>& facts = machine_.info.facts;
+    const auto fact = std::ranges::find(facts, fmt::format("device.{}.highest_mhz", device), &Fact::key);
+    const auto* stated = fact == facts.end() ? nullptr : std::get_if<int64_t>(&fact->value);
+    return std::max(seen, stated != nullptr ? static_cast<double>(*stated) : 0);
+  }
+
+  // `lost_share` is asked for the middle of each sample's time, as the lanes are not stamped quite together.
+  template <class LostShare>
+  void add(Cause cause, int32_t device, const LaneCursor& lane, LostShare lost_share) {
+    Strain strain{cause, device};
+    const std::span<const int64_t> times = lane.times();
+    for (size_t at = 0; at + 1 < times.size(); ++at) {
+      const Interval time{machine_.info.clock(times[at]), machine_.info.clock(times[at + 1])};
+      const double share = std::clamp<double>(lost_share(times[at] + (time.length() / 2)), 0, 1);
+      const int64_t lost = std::llround(share * static_cast<double>(time.length()));
+      if (lost > 0) strain.stretches.push_back({time, lost});
+    }
+    if (strain.stretches.empty()) return;
+    constexpr size_t kMostStretches = 2048;
+    for (int64_t grain = 1'000'000; strain.stretches.size() > kMostStretches; grain *= 2)
+      join_within(grain, strain.stretches);
+    strains_.push_back(std::move(strain));
+  }
+
+  static void join_within(int64_t grain, std::vector<Strain::Stretch>& stretches) {
+    std::vector<Strain::Stretch> joined;
+    for (const auto& [time, lost_ns] : stretches) {
+      if (joined.empty() || time.start / grain != joined.back().time.start / grain)
+        joined.push_back({time, 0});
+      joined.back().time.end = time.end;
+      joined.back().lost_ns += lost_ns;
+    }
+    stretches = std::move(joined);
+  }
+
+  const Partition& machine_;
+  std::vector<Strain> strains_;
+};
+
+}  // namespace
+
+Strain::Loss Strain::loss_in(Interval window) const {
+  Loss loss;
+  Stretch run{{INT64_MIN, INT64_MIN}, 0};
+  int64_t worst_ns = 0;
+  for (const auto& [time, lost_ns] : stretches) {
+    const Interval part{std::max(time.start, window.start), std::min(time.end, window.end)};
+    if (part.end <= part.start) continue;
+    const int64_t ns = std::llround(static_cast<double>(lost_ns) * static_cast<double>(part.length()) /
+                                    static_cast<double>(time.length()));
+    loss.ns += ns;
+    run = part.start == run.time.end ? Stretch{{run.time.start, part.end}, run.lost_ns + ns}
+                                     : Stretch{part, ns};
+    if (run.lost_ns > worst_ns) std::tie(worst_ns, loss.worst) = std::pair(run.lost_ns, run.time);
+  }
+  return loss;
+}
+
+std::vector<Strain> find_strains(const Partition& machine) { return StrainFinder(machine).find(); }
+
+}  // namespace accelscope

@@ -1,0 +1,89 @@
+#include <protozero/varint.hpp>
+#include <unordered_map>
+
+#include "base/text.h"
+#include "formats/recording/entries.h"
+#include "formats/recording/format.h"
+
+namespace accelscope::recording {
+namespace {
+
+class MachineReader {
+ public:
+  Draft read(const fs::path& path, const ReadOptions& options) && {
+    draft_.info.is_companion = draft_.info.is_machine = true;
+    draft_.info.process = "machine";
+    read_entries(path, options.progress, draft_, [&](const Entry& entry) {
+      if (entry.type == EntryType::samples) read_samples(entry);
+      if (entry.type == EntryType::lane) read_lane(entry);
+      if (entry.type == EntryType::start && !entry.texts[1].empty())
+        draft_.info.process = "machine " + to_valid_utf8(entry.texts[1]);
+    });
+    close_lanes();
+    if (draft_.samples.empty() && draft_.problems.sorted().empty()) {
+      throw InputError(path, "holds no samples: the recording ended within its --delay",
+                       "Record again with a shorter one.");
+    }
+    return std::move(draft_);
+  }
+
+ private:
+  struct StoredLane {
+    std::optional<uint32_t> lane;  // in the draft
+    int64_t held_until = -1;       // the end of its last sample, if that was a mean over a time
+    double last = 0;
+  };
+
+  uint32_t place_of(int64_t id) {
+    const auto [place, is_new] = places_.try_emplace(id, static_cast<uint32_t>(lanes_.size()));
+    if (is_new) {
+      check_room_for_track(lanes_.size());
+      lanes_.emplace_back();
+    }
+    return place->second;
+  }
+
+  void read_lane(const Entry& entry) {
+    const auto& [group, name, unit] = entry.texts;
+    lanes_[place_of(entry[0])].lane =
+        draft_.add_lane({entry[1] == 0 ? kHost : to_device(entry[1] - 1), to_valid_utf8(group),
+                         to_valid_utf8(name), to_valid_utf8(unit)});
+  }
+
+  void read_samples(const Entry& entry) {
+    if (entry.time < 0) return log_bad_time(draft_.problems);
+    for (size_t at = 1; at < entry.numbers.size(); at += 2) {
+      const uint32_t place = place_of(entry[at]);
+      const uint64_t stored = at + 1 < entry.numbers.size() ? entry.numbers[at + 1] : 0;
+      StoredLane& lane = lanes_[place];
+      lane.last = static_cast<double>(protozero::decode_zigzag64(stored)) / kSampleScale;
+      lane.held_until = entry[0] > 0 ? entry.time + entry[0] : -1;
+      draft_.add_sample(place, entry.time, lane.last);
+    }
+  }
+
+  // Lanes are described again from time to time, so one is resolved only now.
+  void close_lanes() {
+    for (uint32_t place = 0; place < lanes_.size(); ++place) {
+      const StoredLane& lane = lanes_[place];
+      if (lane.held_until >= 0) draft_.add_sample(place, lane.held_until, lane.last);
+    }
+    draft_.samples.erase_if([&](const SampleDraft& sample) { return !lanes_[sample.lane].lane; });
+    for (SampleDraft& sample : draft_.samples) sample.lane = *lanes_[sample.lane].lane;
+    if (const auto lost = std::ranges::count(lanes_, std::optional<uint32_t>(), &StoredLane::lane); lost > 0)
+      draft_.problems.add(problem_kind::kSkippedEvent, "skipped a lane whose name is lost", std::nullopt,
+                          lost);
+  }
+
+  Draft draft_;
+  std::unordered_map<int64_t, uint32_t> places_;
+  std::vector<StoredLane> lanes_;
+};
+
+}  // namespace
+
+Draft read_machine(const fs::path& path, const ReadOptions& options) {
+  return MachineReader().read(path, options);
+}
+
+}  // namespace accelscope::recording

@@ -1,0 +1,36 @@
+#include "record/channel.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+namespace accelscope::record {
+
+std::pair<Channel, Channel> Channel::make_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw Error("cannot start recording: " + last_system_error() + ". Check ulimit -n.");
+  return {Channel(ends[0]), Channel(ends[1])};
+}
+
+void Channel::send(std::string_view message) const {
+  ::send(socket_->get(), message.data(), message.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+std::optional<std::string> Channel::receive(Duration patience) const {
+  constexpr size_t kLongestMessage = 32 << 10;
+  pollfd watched{.fd = socket_->get(), .events = POLLIN};
+  const timespec timeout = to_timespec(patience);
+  if (ppoll(&watched, 1, &timeout, nullptr) <= 0) return std::nullopt;
+  std::string message(kLongestMessage, 0);
+  message.resize(std::max<ssize_t>(recv(socket_->get(), message.data(), message.size(), 0), 0));
+  return message;
+}
+
+void Channel::stop_sending() const { shutdown(socket_->get(), SHUT_WR); }
+
+timespec to_timespec(Duration time) {
+  time = std::max(time, Duration());
+  return {time / 1s, (time % 1s).count()};
+}
+
+}  // namespace accelscope::record

@@ -1,0 +1,276 @@
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "record/devices/sources.h"
+#include "vendor/nvml_api.h"
+
+namespace accelscope::record {
+namespace {
+
+using namespace machine_lane;
+using Lanes = std::span<LiveLane>;
+
+const char* explain_nvml(int status) {
+  switch (status) {
+    case DriverFunction<int()>::kAbsent: return "the driver is too old for it";
+    case nvml::kNotSupported: return "it is not supported";
+    case nvml::kNoPermission: return "NVML lacks the permission";
+    case nvml::kNoDriver: return "the driver is not loaded";
+    case nvml::kLost: return "the GPU has fallen off the bus";
+    case nvml::kOtherVersion: return "the library and the driver differ in version";
+    default: return nullptr;
+  }
+}
+
+class Gpu {
+ public:
+  Gpu(std::shared_ptr<const nvml::Api> api, nvml::Handle handle) : api_(std::move(api)), handle_(handle) {}
+
+  Info describe() const {
+    const auto text = [&](const auto& get) {
+      std::array<char, 128> own{};
+      get(handle_, own.data(), unsigned{own.size() - 1});
+      return std::string(own.data());
+    };
+    Info info{{"name", text(api_->nvmlDeviceGetName)}, {"uuid", text(api_->nvmlDeviceGetUUID)}};
+    if (nvml::PciInfo pci{}; api_->nvmlDeviceGetPciInfo_v3(handle_, &pci) == 0)
+      info["bus"] = fmt::format("{:08x}:{:02x}:{:02x}", pci.domain, pci.bus, pci.device);
+    if (nvml::Memory memory{}; api_->nvmlDeviceGetMemoryInfo(handle_, &memory) == 0)
+      info["memory_bytes"] = memory.total;
+    if (unsigned mhz = 0; api_->nvmlDeviceGetMaxClockInfo(handle_, nvml::kCoreClock, &mhz) == 0)
+      info["highest_mhz"] = mhz;
+    if (unsigned milliwatts = 0; api_->nvmlDeviceGetEnforcedPowerLimit(handle_, &milliwatts) == 0)
+      info["power_limit_watts"] = milliwatts / 1000;
+    return info;
+  }
+
+  std::vector<DriverReading> readings() const {
+    std::vector<DriverReading> all{utilisation(), memory(), clocks(), throttling(), power(), temperature()};
+    std::optional<DriverReading> gpm = metrics();
+    if (gpm) all.push_back(std::move(*gpm));
+    if (!gpm) all.insert(all.end(), {pcie(), nvlink(), no_metrics()});
+    return all;
+  }
+
+ private:
+  static std::vector<LiveLane> link_lanes(std::string_view link) {
+    return {{{link, "Transmit"}, kBytesPerSecond}, {{link, "Receive"}, kBytesPerSecond}};
+  }
+
+  int read_field(int id, unsigned scope, uint64_t& value) const {
+    nvml::Field field{.id = static_cast<unsigned>(id), .scope = scope};
+    if (const int status = api_->nvmlDeviceGetFieldValues(handle_, 1, &field); status != 0) return status;
+    switch (field.type) {
+      case nvml::Field::kDouble:
+        value = static_cast<uint64_t>(std::clamp(std::bit_cast<double>(field.bits), 0.0, 1e18));
+        break;
+      case nvml::Field::kUnsigned:
+      case nvml::Field::kSigned: value = static_cast<uint32_t>(field.bits); break;
+      case nvml::Field::kShort: value = static_cast<uint16_t>(field.bits); break;
+      default: value = field.bits;
+    }
+    return field.status;
+  }
+
+  DriverReading utilisation() const {
+    return {"GPU utilisation",
+            {{kGpuBusy, kPercent}, {{kGpuBusy.group, "Memory"}, kPercent}},
+            [*this](Readings& readings, Lanes lanes) {
+              nvml::Utilization use{};
+              if (const int status = api_->nvmlDeviceGetUtilizationRates(handle_, &use)) return status;
+              readings.level(lanes[0], use.gpu);
+              readings.level(lanes[1], use.memory);
+              return 0;
+            }};
+  }
+
+  DriverReading memory() const {
+    return {"GPU memory", {{{"GPU Memory", "Used"}, kBytes}}, [*this](Readings& readings, Lanes lanes) {
+              nvml::MemoryV2 memory{};
+              if (nvml::Memory old{}; api_->nvmlDeviceGetMemoryInfo_v2(handle_, &memory) != 0) {
+                if (const int status = api_->nvmlDeviceGetMemoryInfo(handle_, &old)) return status;
+                memory.used = old.used;
+              }
+              readings.level(lanes[0], memory.used);
+              return 0;
+            }};
+  }
+
+  DriverReading clocks() const {
+    return {"GPU clocks",
+            {{kGpuClock, kMegahertz}, {{kGpuClock.group, "Memory Clock"}, kMegahertz}},
+            [*this](Readings& readings, Lanes lanes) {
+              unsigned mhz = 0;
+              if (const int status = api_->nvmlDeviceGetClockInfo(handle_, nvml::kCoreClock, &mhz))
+                return status;
+              readings.level(lanes[0], mhz);
+              if (api_->nvmlDeviceGetClockInfo(handle_, nvml::kMemoryClock, &mhz) == 0)
+                readings.level(lanes[1], mhz);
+              return 0;
+            }};
+  }
+
+  DriverReading throttling() const {
+    return {
+        "GPU throttle reasons",
+        {{kPowerCap, ""}, {kThermal, ""}, {kHardwareSlowdown, ""}, {{kPowerCap.group, "Clock setting"}, ""}},
+        [*this](Readings& readings, Lanes lanes) {
+          constexpr std::array<nvml::Bits, 4> kMasks{nvml::kPowerCap, nvml::kWarm | nvml::kHot,
+                                                     nvml::kSlowdown | nvml::kPowerBrake,
+                                                     nvml::kClockSetting | nvml::kSyncBoost};
+          const auto& get = api_->nvmlDeviceGetCurrentClocksEventReasons.address != nullptr
+                                ? api_->nvmlDeviceGetCurrentClocksEventReasons
+                                : api_->nvmlDeviceGetCurrentClocksThrottleReasons;
+          nvml::Bits reasons = 0;
+          if (const int status = get(handle_, &reasons)) return status;
+          for (size_t at = 0; at < kMasks.size(); ++at)
+            readings.level(lanes[at], (reasons & kMasks.at(at)) != 0 ? 1 : 0);
+          return 0;
+        }};
+  }
+
+  // The older call gives the mean over a second.
+  DriverReading power() const {
+    return {"GPU power", {{{"GPU Power", "Power"}, "W"}}, [*this](Readings& readings, Lanes lanes) {
+              uint64_t milliwatts = 0;
+              if (unsigned mean = 0; read_field(nvml::kInstantPower, 0, milliwatts) != 0) {
+                if (const int status = api_->nvmlDeviceGetPowerUsage(handle_, &mean)) return status;
+                milliwatts = mean;
+              }
+              readings.level(lanes[0], static_cast<double>(milliwatts) / 1000);
+              return 0;
+            }};
+  }
+
+  DriverReading temperature() const {
+    return {"GPU temperature",
+            {{{"GPU Temperature", "GPU"}, kCelsius}, {{"GPU Temperature", "Memory"}, kCelsius}},
+            [*this](Readings& readings, Lanes lanes) {
+              unsigned die = 0;
+              if (const int status = api_->nvmlDeviceGetTemperature(handle_, nvml::kDieSensor, &die))
+                return status;
+              readings.level(lanes[0], die);
+              if (uint64_t memory = 0; read_field(nvml::kMemoryTemperature, 0, memory) == 0 && memory > 0)
+                readings.level(lanes[1], memory);
+              return 0;
+            },
+            500ms};
+  }
+
+  // Each call counts for 20 ms.
+  DriverReading pcie() const {
+    return {"GPU PCIe rates", link_lanes("PCIE"),
+            [*this](Readings& readings, Lanes lanes) {
+              for (const int direction : {nvml::kPcieSent, nvml::kPcieReceived}) {
+                unsigned kib = 0;
+                if (const int status = api_->nvmlDeviceGetPcieThroughput(handle_, direction, &kib))
+                  return status;
+                readings.level(lanes[direction], 1024.0 * kib);
+              }
+              return 0;
+            },
+            500ms};
+  }
+
+  DriverReading nvlink() const {
+    return {"NVLink rates", link_lanes("NVLink"),
+            [*this, totals = std::array<Total, 2>()](Readings& readings, Lanes lanes) mutable {
+              for (size_t at = 0; at < totals.size(); ++at) {
+                uint64_t kib = 0;
+                const int id = at == 0 ? nvml::kNvlinkSent : nvml::kNvlinkReceived;
+                if (const int status = read_field(id, nvml::kAllLinks, kib)) {
+                  totals = {};
+                  return status;
+                }
+                readings.rate(lanes[at], totals.at(at).growth(kib), 1024);
+              }
+              return 0;
+            }};
+  }
+
+  static DriverReading no_metrics() {
+    return {"GPM metrics (Hopper and later)", {}, [](Readings&, Lanes) { return nvml::kNotSupported; }};
+  }
+
+  // They are worked out from two samples, which must be over 100 ms apart.
+  std::optional<DriverReading> metrics() const {
+    constexpr std::string_view kGroup = "GPU Metrics";
+    const std::vector<LiveLane> pcie = link_lanes("PCIE");
+    const std::vector<LiveLane> nvlink = link_lanes("NVLink");
+    const std::vector<std::pair<int, LiveLane>> wanted{
+        {nvml::kGpmCoresBusy, {{kGroup, "SMs active"}, kPercent}},
+        {nvml::kGpmOccupancy, {{kGroup, "SM occupancy"}, kPercent}},
+        {nvml::kGpmTensor, {{kGroup, "Tensor cores"}, kPercent}},
+        {nvml::kGpmDram, {{kGroup, "DRAM bandwidth"}, kPercent}},
+        {nvml::kGpmFp64, {{kGroup, "FP64"}, kPercent}},
+        {nvml::kGpmFp32, {{kGroup, "FP32"}, kPercent}},
+        {nvml::kGpmFp16, {{kGroup, "FP16"}, kPercent}},
+        {nvml::kGpmPcieSent, pcie[0]},
+        {nvml::kGpmPcieReceived, pcie[1]},
+        {nvml::kGpmNvlinkSent, nvlink[0]},
+        {nvml::kGpmNvlinkReceived, nvlink[1]}};
+    nvml::GpmSupport support{};
+    const auto query = std::make_shared<nvml::GpmQuery>();
+    if (api_->nvmlGpmQueryDeviceSupport(handle_, &support) != 0 || support.is_supported == 0 ||
+        api_->nvmlGpmSampleAlloc(&query->earlier) != 0 || api_->nvmlGpmSampleAlloc(&query->later) != 0 ||
+        api_->nvmlGpmSampleGet(handle_, query->earlier) != 0) {
+      return std::nullopt;
+    }
+    DriverReading reading{.name = "GPM metrics", .shortest_interval = 200ms};
+    for (const auto& [id, lane] : wanted) {
+      query->metrics.at(query->count++).id = id;
+      reading.lanes.push_back(lane);
+    }
+    reading.read = [*this, query](Readings& readings, Lanes lanes) {
+      if (const int status = api_->nvmlGpmSampleGet(handle_, query->later)) return status;
+      const bool is_long_enough = readings.seconds() > 0.1;
+      const int status = is_long_enough ? api_->nvmlGpmMetricsGet(query.get()) : 0;
+      std::swap(query->earlier, query->later);
+      for (size_t at = 0; is_long_enough && status == 0 && at < lanes.size(); ++at) {
+        const nvml::GpmMetric& metric = query->metrics.at(at);
+        if (metric.status == 0)
+          readings.mean(lanes[at], metric.value * (lanes[at].unit == kPercent ? 1 : 1 << 20));
+      }
+      return status;
+    };
+    return reading;
+  }
+
+  std::shared_ptr<const nvml::Api> api_;
+  nvml::Handle handle_;
+};
+
+}  // namespace
+
+DeviceSource open_nvml() {
+  const auto api = std::make_shared<const nvml::Api>(nvml::Api{driver_library("libnvidia-ml.so.1")});
+  unsigned count = 0;
+  int status = api->nvmlInit_v2();
+  if (status == 0) status = api->nvmlDeviceGetCount_v2(&count);
+  if (status != 0)
+    throw Error(explain_nvml(status) != nullptr ? explain_nvml(status)
+                                                : fmt::format("NVML gives status {}", status));
+
+  DeviceSource source;
+  if (std::array<char, 81> version{}; api->nvmlSystemGetDriverVersion(version.data(), 80U) == 0)
+    source.info["drvVersion"] = version.data();
+  for (unsigned index = 0; index < count; ++index) {
+    nvml::Handle handle = nullptr;
+    if (const int own = api->nvmlDeviceGetHandleByIndex_v2(index, &handle); own != 0) {
+      // A scheduler hides other jobs' GPUs in this way.
+      if (own != nvml::kNoPermission)
+        source.warnings.push_back(fmt::format("GPU {} is not recorded: NVML gives status {}", index, own));
+      continue;
+    }
+    const Gpu gpu(api, handle);
+    const auto device = static_cast<int32_t>(index);
+    source.describe_device(device, gpu.describe());
+    for (DriverReading& reading : gpu.readings())
+      source.samplers.push_back(driver_sampler(device, std::move(reading), explain_nvml));
+  }
+  if (source.samplers.empty()) throw Error("NVML finds no GPU");
+  return source;
+}
+
+}  // namespace accelscope::record

@@ -1,0 +1,64 @@
+#include "record/devices/sources.h"
+
+#include <fmt/core.h>
+
+namespace accelscope::record {
+namespace {
+
+class DriverCalls {
+ public:
+  DriverCalls(int32_t device, DriverReading reading, const char* (*explain)(int))
+      : device_(device), reading_(std::move(reading)), explain_(explain) {
+    for (LiveLane& lane : reading_.lanes) lane.device = device;
+  }
+
+  void look(Readings& readings) {
+    constexpr int kMostFailuresInARow = 10;
+    const int status = reading_.read(readings, reading_.lanes);
+    has_worked_ |= status == 0;
+    failures_ = status == 0 ? 0 : failures_ + 1;
+    if (status == 0) return;
+    const char* cause = explain_(status);
+    if (cause == nullptr && has_worked_ && failures_ < kMostFailuresInARow) return;
+    throw Error(fmt::format("on device {}, {}", device_,
+                            cause != nullptr ? cause : fmt::format("the driver gives status {}", status)));
+  }
+
+ private:
+  int32_t device_;
+  DriverReading reading_;
+  const char* (*explain_)(int);
+  int failures_ = 0;
+  bool has_worked_ = false;
+};
+
+}  // namespace
+
+void DeviceSource::describe_device(int32_t device, const Info& description) {
+  Info& row = info["DeviceInfo"].emplace_back(Info{{"id", device}});
+  for (const auto& [key, value] : description.items()) {
+    row[key] = value;
+    facts.push_back({fmt::format("device.{}.{}", device, key),
+                     value.is_string() ? Value(value.get<std::string>()) : value.get<int64_t>()});
+  }
+}
+
+SharedLibrary driver_library(const char* name, std::initializer_list<const char*> folders) {
+  std::string why_not;
+  if (const auto library = SharedLibrary::by_name(name, &why_not)) return *library;
+  for (const char* folder : folders) {
+    const fs::path path = fs::path(folder) / name;
+    if (const auto library = is_file(path) ? SharedLibrary::by_name(path.c_str(), &why_not) : std::nullopt)
+      return *library;
+  }
+  const bool is_absent = why_not.starts_with(name) && why_not.ends_with("No such file or directory");
+  throw Error(is_absent ? fmt::format("{} is not installed", name) : why_not);
+}
+
+Sampler driver_sampler(int32_t device, DriverReading reading, const char* (*explain)(int status)) {
+  const std::string name = reading.name;
+  const Duration shortest_interval = reading.shortest_interval;
+  return make_sampler<DriverCalls>(name, shortest_interval, device, std::move(reading), explain);
+}
+
+}  // namespace accelscope::record

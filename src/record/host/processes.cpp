@@ -1,0 +1,224 @@
+#include <dirent.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <map>
+
+#include "base/decimal.h"
+#include "record/host/samplers.h"
+#include "record/host/system_file.h"
+
+namespace accelscope::record {
+namespace {
+
+struct ProcessStatus {
+  // The name can hold spaces and brackets.
+  static std::optional<ProcessStatus> of(std::string_view text) {
+    const size_t open = text.find('(');
+    const size_t close = text.rfind(')');
+    if (close == std::string_view::npos || open > close) return std::nullopt;
+    Scanner fields(text.substr(close + 1));
+    const auto next = [&](int skipped) { return fields.skip(skipped).number().value_or(0); };
+    ProcessStatus status{.name = text.substr(open + 1, close - open - 1)};
+    status.has_ended = fields.word() == "Z";
+    status.parent = static_cast<pid_t>(next(0));
+    status.faults = next(7);
+    status.faults += next(0);
+    status.own_ticks = next(0);
+    status.own_ticks += next(0);
+    status.children_ticks = next(0);
+    status.children_ticks += next(0);
+    status.threads = next(2);
+    status.pages = next(3);
+    status.has_ended &= status.threads <= 1;
+    return status;
+  }
+
+  std::string_view name;
+  bool has_ended = false;
+  pid_t parent = 0;
+  uint64_t faults = 0;
+  uint64_t own_ticks = 0;
+  uint64_t children_ticks = 0;
+  uint64_t threads = 0;
+  uint64_t pages = 0;
+};
+
+// A process's totals include those of the children that it has waited for. Their sum over the tree thus
+// counts even processes that came and went between two looks.
+class ProcessTree {
+ public:
+  ProcessTree(const fs::path& root, pid_t command)
+      : proc_(root / "proc"), last_pid_file_(proc_ / "loadavg"), strangers_(list_pids()) {
+    if (!adopt(command)) throw Error(fmt::format("{}/{}/stat cannot be read", proc_.native(), command));
+  }
+
+  // Each process costs two reads, so a large tree is looked at less often.
+  Duration shortest_interval() const { return std::min<Duration>(2s, members_.size() * 12ms); }
+
+  void look(Readings& readings) {
+    std::erase_if(members_, [](const auto& member) { return member.second.is_gone; });
+    find_new_members(readings.now().steady);
+    double threads = 0;
+    double pages = 0;
+    double running = 0;
+    for (auto& [pid, member] : members_) {
+      const auto status = ProcessStatus::of(member.status_file.read());
+      member.is_gone = !status;
+      if (status) update(member, *status);
+      if (!status || status->has_ended) {
+        look_at_ended(member, status, readings);
+        continue;
+      }
+      look_at(pid, member, *status, readings);
+      threads += static_cast<double>(status->threads);
+      pages += static_cast<double>(status->pages);
+      ++running;
+    }
+    readings.level(processes_, running);
+    readings.level(threads_, threads);
+    readings.level(resident_, pages * page_bytes_);
+    add_totals(readings);
+  }
+
+ private:
+  static constexpr std::string_view kGroup = "Command";
+  static constexpr std::string_view kEachGroup = "Command's processes";
+  enum Quantity : uint8_t { kTicks, kFaults, kRead, kWritten, kQuantities };
+  using Totals = std::array<uint64_t, kQuantities>;
+
+  struct OwnLanes {
+    LiveLane cpu;
+    LiveLane resident;
+  };
+
+  struct Member {
+    SystemFile status_file;
+    SystemFile traffic_file;
+    pid_t parent = 0;
+    Totals totals{};
+    Total own_ticks;
+    std::optional<OwnLanes> lanes;
+    int looks = 0;
+    bool is_gone = false;
+  };
+
+  bool adopt(pid_t pid) {
+    const fs::path folder = proc_ / std::to_string(pid);
+    SystemFile status_file(folder / "stat");
+    if (!status_file) return false;
+    members_.emplace(pid, Member{std::move(status_file), SystemFile(folder / "io")});
+    return true;
+  }
+
+  std::vector<pid_t> list_pids() const {
+    std::vector<pid_t> pids;
+    const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(proc_.c_str()), closedir);
+    while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
+      if (const auto pid = parse_integer(entry->d_name)) pids.push_back(static_cast<pid_t>(*pid));
+    }
+    std::ranges::sort(pids);
+    return pids;
+  }
+
+  // Only when a process has been started, and for a thousandth of the time at most.
+  void find_new_members(SteadyTime now) {
+    const auto last_pid = Scanner(last_pid_file_.read()).skip(4).number();
+    if (now < next_search_ || (last_pid > 0 && last_pid == searched_at_pid_)) return;
+    searched_at_pid_ = last_pid;
+    std::vector<pid_t> pids = list_pids();
+    next_search_ = now + std::min<Duration>(2s, 1000 * pids.size() * 1us);
+    std::multimap<pid_t, pid_t> children;
+    for (const pid_t pid : pids) {
+      if (std::ranges::binary_search(strangers_, pid) || members_.contains(pid)) continue;
+      if (const auto status = ProcessStatus::of(SystemFile(proc_ / std::to_string(pid) / "stat").read()))
+        children.emplace(status->parent, pid);
+    }
+    std::vector<pid_t> parents;
+    for (const auto& [pid, member] : members_) parents.push_back(pid);
+    for (size_t at = 0; at < parents.size(); ++at) {
+      for (auto [child, end] = children.equal_range(parents[at]); child != end; ++child) {
+        if (adopt(child->second)) parents.push_back(child->second);
+      }
+    }
+    strangers_ = std::move(pids);
+  }
+
+  static void update(Member& member, const ProcessStatus& status) {
+    member.parent = status.parent;
+    member.totals[kTicks] = status.own_ticks + status.children_ticks;
+    member.totals[kFaults] = status.faults;
+    const std::string_view traffic = member.traffic_file.read();
+    member.totals[kRead] = number_after(traffic, "read_bytes:").value_or(member.totals[kRead]);
+    member.totals[kWritten] = number_after(traffic, "write_bytes:").value_or(member.totals[kWritten]);
+  }
+
+  // The shortest-lived processes get no lanes of their own, nor do those past a limit.
+  void look_at(pid_t pid, Member& member, const ProcessStatus& status, Readings& readings) {
+    constexpr int kMostWithLanes = 256;
+    const auto ticks = member.own_ticks.growth(status.own_ticks);
+    if (++member.looks == 2 && with_lanes_ < kMostWithLanes) {
+      ++with_lanes_;
+      const std::string name = fmt::format("{} {}", status.name, pid);
+      member.lanes = OwnLanes{{{kEachGroup, name + "/CPU"}, machine_lane::kPercent},
+                              {{kEachGroup, name + "/Resident"}, machine_lane::kBytes}};
+    }
+    if (!member.lanes) return;
+    readings.rate(member.lanes->cpu, ticks, percent_each_tick_);
+    readings.level(member.lanes->resident, static_cast<double>(status.pages) * page_bytes_);
+  }
+
+  void look_at_ended(Member& member, const std::optional<ProcessStatus>& status, Readings& readings) {
+    if (member.lanes) {
+      if (status)
+        readings.rate(member.lanes->cpu, member.own_ticks.growth(status->own_ticks), percent_each_tick_);
+      if (!status) readings.level(member.lanes->cpu, 0);
+      readings.level(member.lanes->resident, 0);
+    }
+    // An orphan's totals pass to no member.
+    if (status || members_.contains(member.parent)) return;
+    for (size_t quantity = 0; quantity < kQuantities; ++quantity)
+      orphans_[quantity] += member.totals[quantity];
+  }
+
+  // A child that is reaped between two reads counts twice or not at all for one look, so sums never fall.
+  void add_totals(Readings& readings) {
+    const std::array<double, kQuantities> scales{percent_each_tick_, 1, 1, 1};
+    for (size_t quantity = 0; quantity < kQuantities; ++quantity) {
+      uint64_t sum = orphans_[quantity];
+      for (const auto& [pid, member] : members_) sum += member.is_gone ? 0 : member.totals[quantity];
+      const uint64_t before = std::exchange(sums_[quantity], std::max(sums_[quantity], sum));
+      readings.rate(total_lanes_[quantity], static_cast<double>(sums_[quantity] - before), scales[quantity]);
+    }
+  }
+
+  fs::path proc_;
+  SystemFile last_pid_file_;
+  std::vector<pid_t> strangers_;  // sorted; all that have been looked at
+  std::map<pid_t, Member> members_;
+  std::optional<uint64_t> searched_at_pid_;
+  SteadyTime next_search_;
+  int with_lanes_ = 0;
+  Totals orphans_{};
+  Totals sums_{};
+  double page_bytes_ = static_cast<double>(sysconf(_SC_PAGESIZE));
+  double percent_each_tick_ = 100 / static_cast<double>(sysconf(_SC_CLK_TCK));
+  LiveLane processes_{{kGroup, "Processes"}, ""};
+  LiveLane threads_{{kGroup, "Threads"}, ""};
+  LiveLane resident_{{kGroup, "Resident"}, machine_lane::kBytes};
+  std::array<LiveLane, kQuantities> total_lanes_{
+      LiveLane{{kGroup, "CPU"}, machine_lane::kPercent},
+      LiveLane{{kGroup, "Major faults"}, machine_lane::kPerSecond},
+      LiveLane{{kGroup, "Disk read"}, machine_lane::kBytesPerSecond},
+      LiveLane{{kGroup, "Disk write"}, machine_lane::kBytesPerSecond}};
+};
+
+}  // namespace
+
+Sampler process_sampler(const fs::path& root, pid_t command) {
+  auto tree = std::make_shared<ProcessTree>(root, command);
+  return {"process tree", [tree](Readings& readings) { tree->look(readings); },
+          [tree] { return tree->shortest_interval(); }};
+}
+
+}  // namespace accelscope::record
