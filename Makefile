@@ -67,8 +67,8 @@ gpu-check: $(if $(wildcard $(BUILD)/CMakeCache.txt),gpu-bundle,$(if $(wildcard $
 	@$(BUILD)/gpu-bundle/gpu-check
 
 bench: all
-	@scripts/install-packages bench
-	@$(call build,$(BUILD),,baseline)
+	@scripts/install-packages test bench
+	@$(call build,$(BUILD),-DACCELSCOPE_TESTS=ON,baseline fakes)
 	bench/run $(BUILD) $(BENCH)
 
 clean:

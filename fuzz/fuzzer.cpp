@@ -15,6 +15,7 @@
 #include "formats/bandwidth/readers.h"
 #include "formats/bandwidth/writers.h"
 #include "formats/chrome/format.h"
+#include "formats/recording/block_builder.h"
 #include "inject/config/config.h"
 #include "link/verdict.h"
 #include "load/load.h"
@@ -179,6 +180,17 @@ void fuzz_links(std::string_view data) {
   }
 }
 
+// The data are a block's entries, since no mutation would get past the checksum.
+void fuzz_recording(std::string_view data) {
+  using namespace recording;
+  const BlockHead head{static_cast<uint32_t>(data.size()), XXH64(data.data(), data.size(), 0)};
+  const std::string block = std::string(kBlockMark) +
+                            std::string(reinterpret_cast<const char*>(&head), sizeof head) +
+                            std::string(data) + kBlockEnd;
+  put("recording/machine.rec", first_line(kMachineContent) + block + std::string(data));
+  report_on(put("recording/cuda-1.rec", first_line(kCudaContent) + block).parent_path());
+}
+
 void fuzz_config(std::string_view data) { describe(check_config(data, std::nullopt, PathCheck::off).config); }
 
 void fuzz_text(std::string_view data) {
@@ -209,9 +221,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace accelscope;
   static const auto kTarget =
       std::map<std::string_view, void (*)(std::string_view)>{
-          {"chunks", fuzz_chunks}, {"trace", fuzz_trace}, {"table", fuzz_table},
-          {"layout", fuzz_layout}, {"dump", fuzz_dump},   {"model", fuzz_model},
-          {"config", fuzz_config}, {"text", fuzz_text},   {"links", fuzz_links}}
+          {"chunks", fuzz_chunks},      {"trace", fuzz_trace}, {"table", fuzz_table},
+          {"layout", fuzz_layout},      {"dump", fuzz_dump},   {"model", fuzz_model},
+          {"config", fuzz_config},      {"text", fuzz_text},   {"links", fuzz_links},
+          {"recording", fuzz_recording}}
           .at(environment("FUZZ_TARGET"));
   kTarget({reinterpret_cast<const char*>(data), size});
   return 0;

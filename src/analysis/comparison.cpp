@@ -6,6 +6,7 @@
 
 #include "analysis/short_name.h"
 #include "base/statistics.h"
+#include "model/machine_lanes.h"
 
 namespace accelscope {
 namespace {
@@ -247,18 +248,41 @@ std::string hardware_change(const Report& before, const Report& after) {
              : fmt::format("{} to {}", old_name, new_name);
 }
 
-}  // namespace
-
-double Comparison::percent() const {
-  return 100 * static_cast<double>(after_ns - before_ns) /
-         static_cast<double>(std::max<int64_t>(before_ns, 1));
+std::vector<Comparison::LaneChange> recorded_lane_changes(const Report& before, const Report& after) {
+  struct Both {
+    std::array<std::vector<double>, 2> means;
+    double peak = 0;
+  };
+  std::map<std::array<std::string, 3>, Both> lanes;
+  for (const Report* report : {&before, &after}) {
+    for (const Summary::Lane& lane : report->lanes) {
+      if (!report->origin(lane.source).is_machine) continue;
+      Both& both = lanes[{lane.group, lane.name, lane.unit}];
+      both.means.at(report == &before ? 0 : 1).push_back(lane.mean);
+      both.peak = std::max({both.peak, lane.max, lane.unit == machine_lane::kPercent ? 100.0 : 0});
+    }
+  }
+  std::multimap<double, Comparison::LaneChange, std::greater<>> by_size;
+  for (const auto& [key, both] : lanes) {
+    if (both.means[0].empty() || both.means[1].empty() || both.peak == 0) continue;
+    const Comparison::LaneChange change{key[0], key[1], key[2], mean_of(both.means[0]),
+                                        mean_of(both.means[1])};
+    if (change.after != change.before)
+      by_size.emplace(std::abs(change.after - change.before) / both.peak, change);
+  }
+  std::vector<Comparison::LaneChange> changes;
+  for (const auto& [size, change] : by_size) changes.push_back(change);
+  return changes;
 }
 
-bool has_device_steps(const Report& report) {
-  return std::ranges::any_of(report.steps, [](const Summary::Step& step) { return step.device != kHost; });
+int64_t recorded_ns(const Report& report) {
+  int64_t longest = 0;
+  for (const Summary::Machine& machine : report.machines)
+    longest = std::max(longest, machine.chosen.length());
+  return longest;
 }
 
-Comparison compare(const Report& before, const Report& after) {
+Comparison compare_work(const Report& before, const Report& after) {
   constexpr double kSameWork = 0.05;
   const bool by_step = has_device_steps(before) && has_device_steps(after);
   Comparison result{.basis = by_step ? Comparison::Basis::step : Comparison::Basis::capture,
@@ -280,6 +304,26 @@ Comparison compare(const Report& before, const Report& after) {
   const auto operators = result.shares_kernels ? &Attribution::operators : &Attribution::outer_operators;
   result.operators = changes_between(amounts_of(before.attribution.*operators, old_run.units),
                                      amounts_of(after.attribution.*operators, new_run.units));
+  return result;
+}
+
+}  // namespace
+
+double Comparison::percent() const {
+  return 100 * static_cast<double>(after_ns - before_ns) /
+         static_cast<double>(std::max<int64_t>(before_ns, 1));
+}
+
+bool has_device_steps(const Report& report) {
+  return std::ranges::any_of(report.steps, [](const Summary::Step& step) { return step.device != kHost; });
+}
+
+Comparison compare(const Report& before, const Report& after) {
+  Comparison result = before.devices.empty() ? Comparison{.basis = Comparison::Basis::recording,
+                                                          .before_ns = recorded_ns(before),
+                                                          .after_ns = recorded_ns(after)}
+                                             : compare_work(before, after);
+  result.counters = recorded_lane_changes(before, after);
   result.problems = before.problems;
   result.problems.insert(result.problems.end(), after.problems.begin(), after.problems.end());
   return result;

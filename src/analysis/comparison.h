@@ -20,11 +20,21 @@ struct Comparison {
     int64_t from_calls_ns() const { return delta_ns() - from_time_per_call_ns; }
   };
 
+  // A recorded lane's mean, over all devices and machines that have it.
+  struct LaneChange {
+    std::string group;
+    std::string name;
+    std::string unit;
+    double before;
+    double after;
+  };
+
   // What the verdict rests on.
   enum class Basis : uint8_t {
     step,
     capture,
-    work,  // the captures hold different amounts, so the second is scaled to the first's
+    work,       // the captures hold different amounts, so the second is scaled to the first's
+    recording,  // neither has device work, so only their lengths can be compared
   };
 
   Basis basis = Basis::capture;
@@ -44,6 +54,7 @@ struct Comparison {
   std::vector<Change> families;  // largest difference first, as are the next two
   std::vector<Change> operators;
   std::vector<Change> kernels;
+  std::vector<LaneChange> counters;  // largest against the lane's peak first
   std::vector<Problem> problems;
 
   double percent() const;
@@ -52,7 +63,8 @@ struct Comparison {
 
 bool has_device_steps(const Report& report);
 
-// If both have steps, they must have been made of the steps' work alone. Both need a device that worked.
+// If both have steps, they must have been made of the steps' work alone. Both need a device that worked,
+// unless both are recordings with none.
 Comparison compare(const Report& before, const Report& after);
 
 }  // namespace accelscope

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "model/machine_lanes.h"
@@ -28,6 +29,10 @@ class LaneCursor {
   explicit operator bool() const { return !times_.empty(); }
   std::span<const int64_t> times() const { return times_; }
   std::span<const double> values() const { return values_; }
+
+  // Between its samples. Other lanes are asked at the middle, as they are not stamped quite together.
+  size_t intervals() const { return std::max<size_t>(times_.size(), 1) - 1; }
+  int64_t middle(size_t interval) const { return std::midpoint(times_[interval], times_[interval + 1]); }
 
   double at(int64_t ts) {
     while (next_ < times_.size() && times_[next_] <= ts) ++next_;
@@ -118,7 +123,8 @@ class StrainFinder {
   double full_clock(LaneCursor clock, LaneCursor use, CauseCursor causes, int32_t device) const {
     const double seen = std::ranges::max(clock.values());
     const bool gives_reasons = static_cast<bool>(LaneCursor(machine_, machine_lane::kPowerCap, device));
-    for (const int64_t ts : clock.times()) {
+    for (size_t at = 0; at < clock.intervals(); ++at) {
+      const int64_t ts = clock.middle(at);
       if (gives_reasons && use.at(ts) >= 50 && causes.at(ts) == Cause::low_clock) return seen;
     }
     const std::vector<Fact>& facts = machine_.info.facts;
@@ -127,14 +133,13 @@ class StrainFinder {
     return std::max(seen, stated != nullptr ? static_cast<double>(*stated) : 0);
   }
 
-  // `lost_share` is asked for the middle of each sample's time, as the lanes are not stamped quite together.
   template <class LostShare>
   void add(Cause cause, int32_t device, const LaneCursor& lane, LostShare lost_share) {
     Strain strain{cause, device};
     const std::span<const int64_t> times = lane.times();
-    for (size_t at = 0; at + 1 < times.size(); ++at) {
+    for (size_t at = 0; at < lane.intervals(); ++at) {
       const Interval time{machine_.info.clock(times[at]), machine_.info.clock(times[at + 1])};
-      const double share = std::clamp<double>(lost_share(times[at] + (time.length() / 2)), 0, 1);
+      const double share = std::clamp<double>(lost_share(lane.middle(at)), 0, 1);
       const int64_t lost = std::llround(share * static_cast<double>(time.length()));
       if (lost > 0) strain.stretches.push_back({time, lost});
     }

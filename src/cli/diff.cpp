@@ -60,6 +60,9 @@ Comparison compare_runs(const std::vector<fs::path>& paths, const DiffFlags& fla
              return report.sources.at(device.source).steps.empty();
            });
   };
+  const auto has_counters_alone = [](const Report& report) {
+    return report.devices.empty() && !report.machines.empty();
+  };
   const bool by_step = std::ranges::all_of(reports, marks_steps_everywhere);
   for (size_t run = 0; run < reports.size(); ++run) {
     Report& report = reports.at(run);
@@ -67,7 +70,7 @@ Comparison compare_runs(const std::vector<fs::path>& paths, const DiffFlags& fla
         std::ranges::any_of(report.sources, [](const auto& entry) { return !entry.second.steps.empty(); }))
       report = load_run(paths[run], flags, false);
     if (!by_step) report.steps.clear();
-    if (report.devices.empty())
+    if (report.devices.empty() && !std::ranges::all_of(reports, has_counters_alone))
       throw InputError(paths[run], "it holds no device work to compare",
                        "Profile with device activity switched on.");
   }
@@ -155,8 +158,8 @@ std::function<Exit()> declare_diff(Flags& flags) {
   flags.text("--fail-above", "PERCENT", own->fail_above,
              "Exit 1 if AFTER is slower by more than this, and by more than noise");
   flags.choice("--table", own->table, tables,
-               "One table in full: verdict, categories, idle_causes, phases, families,\noperators or changes "
-               "(the kernels)");
+               "One table in full: verdict, categories, idle_causes, phases, families,\noperators, counters "
+               "or changes (the kernels)");
   flags.number("--top", own->top, 0, INT32_MAX,
                "Lines of each list (default: 8 on the screen, all in tables)");
   own->selection.declare(flags);

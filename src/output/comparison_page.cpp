@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "analysis/short_name.h"
+#include "output/analysis_sections.h"
 #include "output/ranking.h"
 #include "output/report_page.h"
 
@@ -76,8 +77,31 @@ Table change_table(std::span<const Change> changes) {
   return table;
 }
 
+Table lane_change_table(std::span<const Comparison::LaneChange> changes) {
+  Table table{{"counter_change",
+               "",
+               {{"group_name", Type::text},
+                {"name", Type::text},
+                {"unit", Type::text},
+                {"before", Type::real},
+                {"after", Type::real}}}};
+  for (const auto& [group, name, unit, before, after] : changes)
+    table.rows.push_back({group, name, unit, before, after});
+  return table;
+}
+
+Section lane_change_section(std::span<const Comparison::LaneChange> changes, size_t top) {
+  Section section{.title = "Recorded counters",
+                  .remark = "the means that changed most",
+                  .headings = {"", "", "before", "after"},
+                  .text_columns = 2};
+  for (const auto& [group, name, unit, before, after] : changes.first(std::min(top, changes.size())))
+    section.lines.push_back({{group, name, format_sample(before, unit), format_sample(after, unit)}});
+  return section;
+}
+
 Table verdict_table(const Comparison& result) {
-  constexpr std::array kBasisNames{"step", "capture", "work"};
+  constexpr std::array kBasisNames{"step", "capture", "work", "recording"};
   return {{"verdict",
            "",
            {{"basis", Type::text},
@@ -109,6 +133,8 @@ std::string time_verdict(const Comparison& comparison) {
         "work of the first; --step-name makes that exact.",
         word, times, comparison.work_ratio);
   }
+  if (comparison.basis == Basis::recording)
+    return fmt::format("{}: the recording lasts {}. Neither run has kernels to compare.", word, times);
   if (comparison.basis == Basis::capture)
     return fmt::format(
         "{}: a device's span is {}. The runs do not both mark steps, so whole captures are compared and "
@@ -135,7 +161,7 @@ std::string verdict_of(const Comparison& comparison) {
 }
 
 Page comparison_page(const Comparison& comparison, size_t top) {
-  constexpr std::array kUnits{"per step and device", "per device", "per device, scaled to the same work"};
+  constexpr std::array kUnits{"per step and device", "per device", "per device, scaled to the same work", ""};
   Page page{.title = verdict_of(comparison), .heading = "accelscope diff"};
   page.add(change_section({.title = "Categories", .remark = kUnits.at(static_cast<size_t>(comparison.basis))},
                           comparison.categories, comparison.categories.size(), Calls::hidden));
@@ -153,6 +179,7 @@ Page comparison_page(const Comparison& comparison, size_t top) {
   page.add(change_section({.title = "Kernel families"}, comparison.families, top, Calls::shown));
   if (comparison.shares_kernels || !has_operators)
     page.add(change_section({.title = "Kernels"}, comparison.kernels, top, Calls::shown));
+  page.add(lane_change_section(comparison.counters, top));
   page.add(problem_section(comparison.problems, "`accelscope report --table problems`"));
   return page;
 }
@@ -164,6 +191,7 @@ std::vector<std::pair<std::string_view, Table>> comparison_tables(const Comparis
           {"phases", change_table(comparison.phases)},
           {"families", change_table(comparison.families)},
           {"operators", change_table(comparison.operators)},
+          {"counters", lane_change_table(comparison.counters)},
           {"changes", change_table(comparison.kernels)}};
 }
 

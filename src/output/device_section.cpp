@@ -101,7 +101,9 @@ Section device_section(const Report& report) {
   int64_t longest_span = 0;
   for (const Device& device : report.devices) longest_span = std::max(longest_span, device.time.span);
   if (report.devices.empty()) {
-    section.remark = "no device work; accelscope sql shows the host's side";
+    section.remark = report.machines.empty()
+                         ? "no device work; accelscope sql shows the host's side"
+                         : "no kernels were recorded; accelscope view shows the counters over time";
     return section;
   }
   if (report.devices.size() > kMostBars) {

@@ -27,11 +27,18 @@ std::string listed(const std::set<std::string>& names) {
 }
 
 std::string title_of(const Report& report) {
+  if (!report.machines.empty() && report.machines.size() == report.sources.size()) {
+    const Summary::Source& first = report.sources.begin()->second;
+    return fmt::format(
+        "{}: {}, {}", first.format,
+        report.machines.size() == 1 ? first.origin.label : counted(std::ssize(report.machines), "machine"),
+        format_duration(first.time.length()));
+  }
   std::set<int64_t> ranks;
   std::set<std::string> formats;
   int64_t slices = 0;
   for (const auto& [id, source] : report.sources) {
-    ranks.insert(source.origin.rank);
+    if (!source.origin.is_machine) ranks.insert(source.origin.rank);
     formats.insert(source.format);
     slices += source.slices;
   }
@@ -101,7 +108,7 @@ Section step_section(const Report& report) {
     lengths.push_back(step.longest->marked.length());
   }
 
-  const bool is_one_rank = report.sources.size() == 1;
+  const bool is_one_rank = report.sources.size() - report.machines.size() == 1;
   Section section{
       .title = "Steps",
       .remark = report.devices.size() > 1 ? "duration on the slowest rank, and the mean device time" : "",
@@ -147,6 +154,14 @@ Section work_section(std::string title, std::span<const Report::NamedWork> work,
   return section;
 }
 
+// " (rank 3)", where that is not plain.
+std::string place_of(const Report& report, const Summary::Lane& lane) {
+  const Origin& origin = report.origin(lane.source);
+  if (!origin.is_machine) return report.sources.size() == 1 ? "" : fmt::format(" (rank {})", origin.rank);
+  if (report.machines.size() > 1) return " (" + report.device_title(lane.source, lane.device) + ")";
+  return lane.device == kHost ? "" : fmt::format(" (device {})", lane.device);
+}
+
 // A line for each group, with its highest lane on average. Units do not compare, so one is chosen, a
 // percentage first.
 Section lane_section(const Report& report) {
@@ -158,6 +173,7 @@ Section lane_section(const Report& report) {
   for (const Summary::Lane& lane : report.lanes) {
     Group& group = groups[lane.group];
     group.names.insert(lane.name);
+    if (group.highest != nullptr && lane.name.ends_with(" limit")) continue;
     const auto is_percentage = [](const Summary::Lane& one) { return contains(one.unit, "%"); };
     const bool is_better = group.highest == nullptr ||
                            (is_percentage(lane) && !is_percentage(*group.highest)) ||
@@ -168,6 +184,11 @@ Section lane_section(const Report& report) {
   std::vector<const Group*> order;
   order.reserve(groups.size());
   for (const auto& [name, group] : groups) order.push_back(&group);
+  if (!report.machines.empty()) {
+    std::ranges::stable_sort(order, {}, [](const Group* group) {
+      return std::pair(!contains(group->highest->unit, "%"), group->highest->device == kHost);
+    });
+  }
   std::ranges::stable_partition(order, [](const Group* group) {
     return group->highest->unit != "Level" && group->highest->max > group->highest->min;
   });
@@ -179,14 +200,13 @@ Section lane_section(const Report& report) {
   std::set<std::string> left_out;
   for (const Group* group : order) {
     const Summary::Lane& lane = *group->highest;
-    if (section.lines.size() == kMostLaneGroups) {
+    if (section.lines.size() == kMostLaneGroups && !report.devices.empty()) {
       left_out.insert(lane.group);
       continue;
     }
-    const std::string where =
-        report.sources.size() == 1 ? "" : fmt::format(" (rank {})", report.origin(lane.source).rank);
-    section.lines.push_back({{lane.group, lane.name + where, format_count(std::ssize(group->names)),
-                              format_sample(lane.mean, lane.unit), format_sample(lane.max, lane.unit)}});
+    section.lines.push_back(
+        {{lane.group, lane.name + place_of(report, lane), format_count(std::ssize(group->names)),
+          format_sample(lane.mean, lane.unit), format_sample(lane.max, lane.unit)}});
   }
   if (!left_out.empty()) section.items.push_back({.text = "Also: " + listed(left_out)});
   return section;

@@ -49,7 +49,8 @@ std::optional<fs::path> find_cupti(int driver_version) {
 
 std::vector<std::string> cuda_injection_variables(const fs::path& folder) {
   int driver_version = 0;
-  cuda::Api{driver_library("libcuda.so.1")}.cuDriverGetVersion(&driver_version);
+  if (const int status = cuda::Api{driver_library("libcuda.so.1")}.cuDriverGetVersion(&driver_version))
+    throw Error(fmt::format("libcuda.so.1 is no working driver: it gives status {}", status));
   const fs::path library = injected_library();
   if (const std::string_view other = environment(kDriverHook); !other.empty())
     throw Error(fmt::format("another tool has set {} to {}, and CUDA takes only one", kDriverHook, other));
@@ -61,6 +62,7 @@ std::vector<std::string> cuda_injection_variables(const fs::path& folder) {
   set(kDriverHook, library);
   if (environment(kNvtxHook).empty()) set(kNvtxHook, library);
   set(recording::variable::kFolder, folder);
+  set(recording::variable::kDriverRelease, std::to_string(driver_version / 1000));
   if (const auto cupti = find_cupti(driver_version)) set(recording::variable::kFoundCupti, *cupti);
   return variables;
 }

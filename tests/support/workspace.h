@@ -15,6 +15,13 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
+// For what comes from conda-forge. In CI it is a failure.
+#define ACCELSCOPE_SKIP_FOR_LACK_OF(what)                                     \
+  do {                                                                        \
+    ASSERT_EQ(environment("CI"), "") << what " is missing, as micromamba is"; \
+    GTEST_SKIP() << what " is missing, as micromamba is";                     \
+  } while (false)
+
 // Rows as text, with their values joined by "|".
 using Rows = std::vector<std::string>;
 

@@ -44,13 +44,23 @@ std::vector<std::string> candidates() {
   return paths;
 }
 
+// A libcupti that cannot work with the driver can crash at any call, and not just fail.
+bool is_newer_than_driver(const std::string& path) {
+  const char* driver = std::getenv(recording::variable::kDriverRelease);
+  return driver != nullptr && std::string_view(driver) < "13" && path.ends_with(".so.13");
+}
+
 Api::Library load() {
   const std::vector<std::string> paths = candidates();
+  if (paths.size() == 1 && is_newer_than_driver(paths[0]))
+    return {nullptr, paths[0] + " is newer than the driver"};
   for (const std::string& path : paths) {
+    if (is_newer_than_driver(path)) continue;
     if (void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return {handle};
   }
   const char* cause = dlerror();
-  return {nullptr, paths.size() == 1 && cause != nullptr ? cause : "libcupti 12 or 13 was not found"};
+  return {nullptr,
+          paths.size() == 1 && cause != nullptr ? cause : "no libcupti was found that fits the driver"};
 }
 
 }  // namespace

@@ -22,6 +22,7 @@ struct Api {
 
   Library library;
   ACCELSCOPE_CUPTI_FUNCTIONS(ACCELSCOPE_BIND)
+  ACCELSCOPE_BIND(InitializeInjectionNvtx2, void*)  // in no header
 
   std::string describe(int status) const;
 };

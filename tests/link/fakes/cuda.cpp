@@ -152,7 +152,7 @@ int cuInit(unsigned flags) {
 }
 
 int cuDriverGetVersion(int* version) {
-  *version = 12080;
+  *version = setting("cuda").value_or(12080);
   return 0;
 }
 

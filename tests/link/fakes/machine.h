@@ -23,8 +23,9 @@
 //   noise=1        samples run at 1, 0.5 and 0.9 of the rate in turn
 //   corrupt=D      copies into D change a byte     full=D  no memory on D
 //   lost=D         D fails from the first copy between devices on
-//   nvml=STATUS    what starting NVML returns
+//   nvml=STATUS    what starting NVML returns       cuda=N (12080)  the driver's version
 //   interrupt=N    Ctrl-C at the Nth copy
+// counters.h has those for `record`.
 namespace fake {
 
 constexpr int kPinned = -1;

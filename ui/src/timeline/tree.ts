@@ -133,7 +133,7 @@ export const ranks = computed(() =>
   sources.value.map((source, position, all) =>
     rankNode(
       source,
-      position === 0 || all.length <= MOST_OPEN_RANKS,
+      position === 0 || (source.isMachine && position === all.length - 1) || all.length <= MOST_OPEN_RANKS,
       tracksBySource.loaded.value.get(source.id),
     ),
   ),

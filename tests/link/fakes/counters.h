@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <csignal>
+#include <thread>
+
+#include "link/fakes/machine.h"
+
+// The fake drivers' counters are constants. FAKE takes these settings for them:
+//   throttled=D     D runs at half its clock; a GPU says that it is too hot
+//   gpm=1           the GPUs have GPM           old=1  the driver lacks newer calls and fields
+//   lost=D          D's utilisation fails after 300 ms
+//   power_ms=N      reading the power takes N ms       crash_ms=N  it crashes after N ms
+//   v2=1            DCMI has only its dcmiv2_ forms
+//   platform=N (5)  timer_khz=N (50000)  what the HAL reports; below 0, that call fails
+namespace fake {
+
+template <class Out, class Value>
+int give(Out* out, Value value) {
+  *out = static_cast<Out>(value);
+  return 0;
+}
+
+inline double seconds_since_start() {
+  static const auto kStart = std::chrono::steady_clock::now();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - kStart).count();
+}
+
+inline void misbehave() {
+  if (seconds_since_start() * 1000 > setting("crash_ms").value_or(INT32_MAX)) raise(SIGKILL);
+  if (const auto delay = setting("power_ms")) std::this_thread::sleep_for(std::chrono::milliseconds(*delay));
+}
+
+}  // namespace fake

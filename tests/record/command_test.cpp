@@ -1,0 +1,183 @@
+#include "record/recording.h"
+
+namespace accelscope {
+namespace {
+
+using ::testing::IsEmpty;
+using ::testing::IsSupersetOf;
+
+// Counts each SIGINT, and ends half a second after the first.
+constexpr const char* kCountInterrupts = R"(import signal, time
+seen = []
+signal.signal(signal.SIGINT, lambda *_: seen.append(1))
+open("ready", "w")
+while not seen: time.sleep(0.01)
+time.sleep(0.5)
+print("interrupts:", len(seen))
+)";
+
+TEST_F(Record, StreamsWordsAndStatusPassThrough) {
+  const ProgramRun run = shell(
+      R"(echo in | ACCELSCOPE_LOG=error $A record -o run -- sh -c 'cat; echo "$@" >&2; exit 7' sh [1,2] -- -o '' diff)");
+  EXPECT_EQ(run.status, 7);
+  EXPECT_EQ(run.out, "in\n");
+  EXPECT_EQ(run.err, "[1,2] -- -o  diff\n");
+  EXPECT_THAT(query("SELECT DISTINCT group_name FROM counter_track"),
+              IsSupersetOf({"CPU Usage", "Memory Usage", "Disk Usage", "Network Usage", "Command"}));
+  EXPECT_THAT(query("SELECT * FROM problem"), IsEmpty());
+}
+
+TEST_F(Record, TheCommandInheritsWhatItWouldWithoutUs) {
+  write("show", "grep '^Sig[BI]' /proc/self/status; ls /proc/self/fd; ulimit -n; env | grep -v '^_=' | sort");
+  for (const std::string setup : {"", "trap '' HUP XFSZ; exec 7</dev/null <&-;"}) {
+    const ProgramRun run =
+        shell(setup + "rm -rf run; sh show >alone; $A record -o run -- sh show | diff alone -");
+    EXPECT_EQ(run.status, 0) << run.out;
+  }
+}
+
+TEST_F(Record, ItDiesOfTheCommandsSignal) {
+  EXPECT_EQ(shell(R"(python3 -c 'import subprocess, sys; print(subprocess.call(sys.argv[1:]))' )"
+                  R"($A record -o run -- sh -c 'kill -ABRT $$')")
+                .out,
+            "-6\n");
+  EXPECT_THAT(query("SELECT * FROM problem"), IsEmpty());
+}
+
+TEST_F(Record, ASignalArrivesOnceHoweverItWasSent) {
+  write("count.py", kCountInterrupts);
+  write("send.py", R"(import os, pty, signal, sys, time
+pid, terminal = pty.fork()
+if pid == 0: os.execv(sys.argv[2], sys.argv[2:])
+while not os.path.exists("ready"): time.sleep(0.01)
+if sys.argv[1] == "key": os.write(terminal, b"\3")
+if sys.argv[1] == "group": os.killpg(pid, signal.SIGINT)
+if sys.argv[1] == "process": os.kill(pid, signal.SIGINT)
+print("status:", os.waitpid(pid, 0)[1], os.read(terminal, 9999))
+)");
+  for (const std::string way : {"key", "group", "process"}) {
+    const ProgramRun run =
+        shell("rm -rf run ready; python3 send.py " + way + " $A record -o run -- python3 count.py");
+    EXPECT_THAT(run.out, HasSubstr("status: 0 ")) << way;
+    EXPECT_THAT(run.out, HasSubstr("interrupts: 1")) << way;
+    EXPECT_THAT(query("SELECT * FROM problem"), IsEmpty()) << way;
+  }
+}
+
+TEST_F(Record, WithNoCommandItRecordsUntilInterrupted) {
+  const ProgramRun run =
+      shell("$A record -o run 2>said & " + until("grep -q Ctrl-C said") + "kill -INT $!; wait $!");
+  EXPECT_EQ(run.status, 0);
+  EXPECT_THAT(query("SELECT * FROM problem"), IsEmpty());
+  EXPECT_GT(over_lane("count(*)", "Memory Usage", "Used"), 1);
+}
+
+TEST_F(Record, DelayAndDurationChooseATimeAndTheCommandGoesOn) {
+  const ProgramRun run =
+      record("--delay 0.5 --duration 600ms --interval-ms 20 -- sh -c 'date +%s%N; sleep 2; exit 4'");
+  EXPECT_EQ(run.status, 4);
+  const double started = std::stod(run.out);
+  EXPECT_NEAR(over_lane("min(ts)", "Memory Usage", "Used") - started, 0.5e9, 0.25e9);
+  EXPECT_NEAR(over_lane("max(ts)", "Memory Usage", "Used") - started, 1.1e9, 0.25e9);
+  EXPECT_NEAR(over_lane("count(*)", "Memory Usage", "Used"), 25, 8);
+}
+
+TEST_F(Record, ADelayThatOutlastsTheCommandIsExplained) {
+  EXPECT_THAT(record("--delay 1h -- true").err,
+              HasSubstr("nothing was recorded, as the --delay had not passed"));
+  EXPECT_THAT(refusal(), HasSubstr("ended within its --delay"));
+}
+
+TEST_F(Record, AnEarlierRecordingIsLeftAloneAndTheCommandIsNotRun) {
+  write("run/notes.txt", "");
+  ASSERT_EQ(record("-- true").status, 0);
+  const std::string before = read_bytes(path("run/machine.rec"));
+  const ProgramRun again = record("-- touch ran");
+  EXPECT_EQ(again.status, 2);
+  EXPECT_THAT(again.err, HasSubstr("run: holds an earlier recording. Remove it"));
+  EXPECT_EQ(read_bytes(path("run/machine.rec")), before);
+  EXPECT_FALSE(fs::exists(path("ran")));
+}
+
+TEST_F(Record, ACommandThatCannotStartLeavesNothingBehind) {
+  write("plain", "");
+  EXPECT_EQ(record("-- ./plain").status, 126);
+  const ProgramRun run = shell("$A record -o a/b/ -- no-such-program");
+  EXPECT_EQ(run.status, 127);
+  EXPECT_THAT(run.err, HasSubstr("no-such-program: cannot be run: no such file"));
+  EXPECT_FALSE(fs::exists(path("a")) || fs::exists(path("run")));
+}
+
+TEST_F(Record, WrongUsageSaysWhatIsRight) {
+  write("file", "");
+  for (const auto& [words, message] : std::map<std::string, std::string>{
+           {"-- true", "needs a folder"},
+           {"-o run python x.py --lr 3", "put -- before the command, python"},
+           {"-o run --fast -- true", "--fast is not a known flag"},
+           {"-o run --duration 0 -- true", "--duration cannot be '0'"},
+           {"-o run --delay 99999999h -- true", "--delay cannot be"},
+           {"-o run --interval-ms 0 -- true", "--interval-ms"},
+           {"-o file/run -- true", "cannot record in file/run: not a directory"}}) {
+    const ProgramRun run = shell("$A record " + words);
+    EXPECT_EQ(run.status, 2) << words;
+    EXPECT_THAT(run.err, HasSubstr(message));
+  }
+  EXPECT_FALSE(fs::exists(path("run")));
+}
+
+TEST_F(Record, AFullDiskStopsTheRecordingAlone) {
+  const ProgramRun run =
+      shell("(ulimit -f 8; $A record -o run --interval-ms 5 -- sh -c 'sleep 2; exit 5'; echo $?) 2>&1 | cat");
+  EXPECT_THAT(run.out, HasSubstr("cannot write run/machine.rec: File too large. Its recording stops here"));
+  EXPECT_TRUE(run.out.ends_with("\n5\n")) << run.out;
+  EXPECT_THAT(query("SELECT kind FROM problem"), ElementsAre("truncated"));
+}
+
+TEST_F(Record, AfterEverythingIsKilledAllButTheLastSecondOpens) {
+  const ProgramRun run =
+      shell("setsid $A record -o run -- sh -c 'touch ready; sleep 60' & " + until("test -e ready") +
+            "sleep 1.5; $A report run --table problems >live; date +%s%N; kill -9 -$!");
+  EXPECT_THAT(read_bytes(path("live")), HasSubstr("still being written"));
+  EXPECT_GT(over_lane("max(ts)", "CPU Usage", "*"), std::stod(run.out) - 1e9);
+  EXPECT_THAT(query("SELECT kind FROM problem"), ElementsAre("truncated"));
+}
+
+TEST_F(Record, TheJobOutlivesAKilledRecorder) {
+  shell("$A record -o run -- sh -c 'touch ready; sleep 1; touch done' & " + until("test -e ready") +
+        "kill -9 $!; " + until("test -e done"));
+  EXPECT_TRUE(fs::exists(path("done")));
+  EXPECT_THAT(query("SELECT * FROM problem"), IsEmpty());
+}
+
+TEST_F(Record, InfoHasMsprofsFieldsAndNothingOfTheEnvironmentOrTheArguments) {
+  const ProgramRun run =
+      shell("TOKEN=hunter2 $A record -o run -- sh -c 'echo $$' hunter2; grep -rc hunter2 run >&2");
+  EXPECT_THAT(run.err, Not(HasSubstr(":1")));
+  const nlohmann::json all = info();
+  EXPECT_EQ(all["pid"].get<std::string>() + "\n", run.out);
+  EXPECT_EQ(all["hostname"], machine_name());
+  EXPECT_EQ(all["cpuNums"], all["CPU"].size());
+  EXPECT_GT(all["memoryTotal"], 0);
+  const auto micros = [&](const char* section, const char* key) {
+    return std::stod(all[section][key].get<std::string>());
+  };
+  EXPECT_NEAR(micros("start_info", "collectionTimeBegin") * 1000,
+              over_lane("min(ts)", "Memory Usage", "Used"), 0.25e9);
+  EXPECT_GT(micros("end_info", "clockMonotonicRaw"), micros("start_info", "clockMonotonicRaw"));
+}
+
+TEST_F(Record, EveryOtherCommandOpensIt) {
+  ASSERT_EQ(record("-- true").status, 0);
+  const ProgramRun run = shell(
+      "$A report run && $A diff run run && for to in a.json a.sqlite a.html; do $A export run -o $to || "
+      "exit; done");
+  EXPECT_EQ(run.status, 0) << run.err;
+  const std::string lanes = "SELECT name, ts, value FROM counter JOIN counter_track t ON t.id = track_id";
+  const Rows recorded = query(lanes);
+  inputs = {path("a.json")};
+  EXPECT_EQ(query(lanes), recorded);
+  EXPECT_TRUE(load().members.at(0).origin.is_machine);
+}
+
+}  // namespace
+}  // namespace accelscope

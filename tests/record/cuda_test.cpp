@@ -1,0 +1,181 @@
+#include "record/recording.h"
+
+namespace accelscope {
+namespace {
+
+using ::testing::IsEmpty;
+using ::testing::IsSupersetOf;
+
+// The job is that of cupti/job.cpp, built for each release of CUDA.
+class RecordCuda : public Record, public ::testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    Record::SetUp();
+    if (!is_file(fs::canonical("/proc/self/exe").parent_path() / ("fakes/cupti" + GetParam()) / "job"))
+      ACCELSCOPE_SKIP_FOR_LACK_OF("libcupti");
+  }
+
+  static std::string job() { return "$BUILD/fakes/cupti" + GetParam() + "/job "; }
+
+  ProgramRun record_job(const std::string& actions, const std::string& flags = "",
+                        const std::string& fake = "") const {
+    return record_on("cuda", "cuda=13000 " + fake, flags + " -- " + job() + actions);
+  }
+
+  ProgramRun record_script(const std::string& script) const {
+    return record_on("cuda", "cuda=13000", "-- sh -c \"" + script + "\"");
+  }
+
+  Rows problems() const { return query("SELECT kind, count, message FROM problem"); }
+  Rows kernels_by_rank() const {
+    return query("SELECT rank, count(*) FROM slice WHERE kind = 'compute' GROUP BY rank");
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Release, RecordCuda, ::testing::Values("12", "13"),
+                         [](const auto& release) { return release.param; });
+
+TEST_P(RecordCuda, EveryKindOfRecordArrives) {
+  EXPECT_EQ(record_job("nvtx init init known").out, "11");
+  EXPECT_THAT(problems(), IsEmpty());
+  EXPECT_THAT(query("SELECT ts - (SELECT ts FROM slice WHERE name = 'step'), dur, s.name, kind, t.name, "
+                    "device FROM slice s "
+                    "JOIN track t ON t.id = track_id WHERE category != 'accelscope' ORDER BY ts, device"),
+              ElementsAre("0|200000|step|annotation|Thread 4000001 (trainer)|NULL",
+                          "500|3500|aten::mm|annotation|Thread 4000001 (trainer)|NULL",
+                          "1000|2000|cudaLaunchKernel|call|Thread 4000001 (trainer)|NULL",
+                          "6000|30000|void gemm<float>(float*)|compute|stream 7|1",
+                          "40000|2000|cudaMemcpyAsync|call|Thread 4000001 (trainer)|NULL",
+                          "45000|10000|Memcpy HtoD (Pageable -> Device)|copy|stream 7|1",
+                          "55000|2000|cudaMemcpyPeerAsync|call|Thread 4000001 (trainer)|NULL",
+                          "60000|2000|cuMemsetD8_v2|call|Thread 4000001 (trainer)|NULL",
+                          "60000|3000|Memcpy PtoP (Device -> Device)|copy|stream 7|1",
+                          "65000|1000|Memset (Device)|copy|stream 7|1",
+                          "70000|2000|cudaGraphLaunch|call|Thread 4000001 (trainer)|NULL",
+                          "80000|5000|triton_fused_0|compute|stream 7|1",
+                          "85000|20000|ncclDevKernel_AllReduce_Sum_f32_RING_LL|communication|stream 7|1",
+                          "110000|2000|cudaStreamSynchronize|call|Thread 4000001 (trainer)|NULL",
+                          "110500|1000|Stream Sync|wait|stream 7|1",
+                          "120000|7000|Lazy Function Loading|overhead|Thread 4000001 (trainer)|NULL",
+                          "130000|0|saved|instant|Thread 4000001 (trainer)|NULL"));
+  EXPECT_THAT(query("SELECT a.name, count(*) FROM flow JOIN slice a ON a.id = from_slice_id GROUP BY 1"),
+              ElementsAre("cuMemsetD8_v2|1", "cudaGraphLaunch|2", "cudaLaunchKernel|1", "cudaMemcpyAsync|1",
+                          "cudaMemcpyPeerAsync|1", "cudaStreamSynchronize|1"));
+  EXPECT_THAT(query("SELECT substr(name, 1, 11), key, value FROM arg JOIN slice ON id = slice_id"),
+              IsSupersetOf({"triton_fuse|grid|[4096, 2, 3]", "triton_fuse|block|[256, 4, 1]",
+                            "triton_fuse|registers per thread|168", "triton_fuse|static shared memory|1024",
+                            "triton_fuse|dynamic shared memory|98304", "triton_fuse|graph id|6",
+                            "triton_fuse|graph node id|300", "Memcpy HtoD|bytes|5000000000",
+                            "Memcpy PtoP|dst device|3", "Memset (Dev|value|255", "aten::mm|seq|5",
+                            "saved|domain|NCCL"}));
+  EXPECT_THAT(query("SELECT key, value FROM fact WHERE source_id = 0"),
+              IsSupersetOf({"device.1.name|NVIDIA H100 80GB HBM3", "device.1.cores|132",
+                            "device.1.compute_capability|9.0", "device.1.memory_bytes|85000000000"}));
+  EXPECT_THAT(query("SELECT count(*) FROM source a, source b WHERE a.slices > 0 AND b.slices = 0 AND "
+                    "a.start_ns > b.start_ns AND a.end_ns < b.end_ns"),
+              ElementsAre("1"))
+      << "kernels and counters are on one clock";
+}
+
+TEST_P(RecordCuda, EachProcessHasItsLaunchersRank) {
+  record_script(job() + "init; RANK=5 SLURM_PROCID=0 " + job() + "init known & OMPI_COMM_WORLD_RANK=4 " +
+                job() + "init work=10 & " + job() + "init rank=6 work=30 & wait");
+  EXPECT_THAT(kernels_by_rank(), ElementsAre("4|1", "5|2", "6|3"));
+  EXPECT_THAT(query("SELECT DISTINCT rank FROM counter_track WHERE group_name = 'CPU Usage'"),
+              ElementsAre("4"));
+  EXPECT_THAT(problems(), IsEmpty());
+  options.ranks = NumberSet::parse("5");
+  EXPECT_THAT(query("SELECT DISTINCT kind FROM slice WHERE rank != 5"), IsEmpty());
+  EXPECT_GT(over_lane("count(*)", "CPU Usage", "*"), 0);
+  options.ranks = NumberSet::parse("9");
+  EXPECT_THAT(refusal(), HasSubstr("no input has rank 9"));
+}
+
+TEST_P(RecordCuda, ForkedWorkersAreNumberedAndAnIdleParentTakesNoRank) {
+  record_job("fork=4 init work=10 sleep=600 _exit fork=3 init work=20 exit init fork=1 exit");
+  EXPECT_THAT(kernels_by_rank(), ElementsAre("0|1", "1|2"));
+  EXPECT_THAT(problems(), ElementsAre(HasSubstr("_exit")));
+}
+
+TEST_P(RecordCuda, AKilledProcessLosesLessThanASecond) {
+  record_job("init work=1500 kill");
+  EXPECT_GT(number("SELECT count(*) FROM slice WHERE name = 'steady'"), 50);
+  EXPECT_THAT(query("SELECT kind FROM problem"), ElementsAre("truncated"));
+}
+
+TEST_P(RecordCuda, AResetLosesNothing) {
+  record_job("init known reset");
+  EXPECT_THAT(kernels_by_rank(), ElementsAre("0|2"));
+}
+
+TEST_P(RecordCuda, WhatIsDroppedOrUnfinishedIsCounted) {
+  record_job("init open_range drop=40 known sleep=500 drop=2 untimed");
+  EXPECT_THAT(problems(),
+              ::testing::UnorderedElementsAre(HasSubstr("dropped-records|42|CUPTI had no room"),
+                                              HasSubstr("dropped-records|1|CUPTI gave a record no time"),
+                                              HasSubstr("unfinished-slice|1|")));
+  EXPECT_GT(number("SELECT dur FROM slice WHERE name = 'epoch'"), 500e6);
+}
+
+TEST_P(RecordCuda, OnlyTheChosenTimeIsTraced) {
+  EXPECT_EQ(record_job("init work=1500 sleep=800 kinds", "--delay 0.5 --duration 0.5").out, "0");
+  EXPECT_NEAR(number("SELECT count(*) FROM slice WHERE name = 'steady'"), 42, 9);
+  EXPECT_THAT(problems(), IsEmpty());
+}
+
+TEST_P(RecordCuda, AClashIsExplainedAndTheJobRuns) {
+  for (const auto& [actions, message] : std::map<std::string, std::string>{
+           {"subscribe init known",
+            GetParam() == "13" ? "Nsight holds CUPTI" : "another profiler or a debugger holds CUPTI"},
+           {"init known take_buffers known", "such as torch.profiler, took CUPTI's buffers"},
+           {"refuse=10 init known", "CUPTI does not trace: CUPTI_ERROR_INSUFFICIENT_PRIVILEGES"},
+           {"version=18 init known", "CUPTI's API version is 18"}}) {
+    fs::remove_all(path("run"));
+    const ProgramRun run = record_job(actions + " exit=3");
+    EXPECT_EQ(run.status, 3);
+    EXPECT_THAT(run.err, HasSubstr(message));
+    EXPECT_THAT(problems(), ElementsAre(HasSubstr(message)));
+  }
+}
+
+TEST_P(RecordCuda, CuptiIsLeftAloneIfAskedOrTaken) {
+  EXPECT_EQ(record_job("init kinds", "--no-kernels").out, "0");
+  const ProgramRun run = shell(
+      "CUDA_INJECTION64_PATH=/theirs.so LD_LIBRARY_PATH=$BUILD/fakes/cuda $A record -o other -- "
+      "printenv CUDA_INJECTION64_PATH");
+  EXPECT_EQ(run.out, "/theirs.so\n");
+  EXPECT_THAT(run.err, HasSubstr("no CUDA kernels: another tool has set CUDA_INJECTION64_PATH"));
+}
+
+TEST_P(RecordCuda, ACuptiNewerThanTheDriverIsNeverCalled) {
+  const ProgramRun run = record_on("cuda", "cuda=12080", "-- " + job() + "nvtx init");
+  EXPECT_EQ(run.out, GetParam() == "12" ? "11" : "00");
+  EXPECT_EQ(run.err.find("is newer than the driver") == std::string::npos, GetParam() == "12");
+}
+
+TEST_P(RecordCuda, AFullDiskEndsTheTracingAlone) {
+  const ProgramRun run =
+      record_script("ulimit -f 100; " + job() + "init flood=100000 sleep=900 kinds exit=3");
+  EXPECT_EQ(run.status, 3);
+  EXPECT_TRUE(run.out.ends_with("\n0")) << run.out;
+  EXPECT_THAT(run.err, HasSubstr("File too large. Its recording stops here"));
+}
+
+TEST_P(RecordCuda, AFloodLosesNothingAndTakesUnder40BytesARecord) {
+  record_job("init flood=100000 graphs=100000");
+  EXPECT_THAT(query("SELECT count(*), count(DISTINCT name) FROM slice WHERE kind != 'instant'"),
+              ElementsAre("200000|302"));
+  EXPECT_LT(fs::file_size(load().members.at(0).origin.path), 40 * 200'000);
+}
+
+TEST_P(RecordCuda, AThrottledGpuIsFoundByItsUuid) {
+  record_job("init work=1000", "", "throttled=2");
+  EXPECT_THAT(query("SELECT kind, rank, device, round(cost_ns / 1e8), message FROM finding"),
+              ElementsAre(::testing::MatchesRegex("frequency-drop.0.1.5.rank 0 loses about .* too hot.")));
+  fs::remove_all(path("run"));
+  record_job("init work=300", "", "throttled=1");
+  EXPECT_THAT(query("SELECT * FROM finding"), IsEmpty()) << "that is another job's GPU";
+}
+
+}  // namespace
+}  // namespace accelscope

@@ -1,0 +1,81 @@
+#include <fmt/core.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include "record/recording.h"
+
+// Other tests run meanwhile, so the machine's lanes are held only to at least the known load.
+namespace accelscope {
+namespace {
+
+class RealLoad : public Record {
+ protected:
+  // Runs the Python between two pauses, and notes when.
+  void record_python(const std::string& code) {
+    write("load.py", "import mmap, os, socket, threading, time\ntime.sleep(0.4)\nprint(time.time_ns())\n" +
+                         code + "\nprint(time.time_ns())\ntime.sleep(0.4)\n");
+    const ProgramRun run = record("--interval-ms 50 -- python3 load.py");
+    ASSERT_EQ(run.status, 0) << run.err;
+    start_ = std::stoll(run.out);
+    end_ = std::stoll(run.out.substr(run.out.find('\n')));
+  }
+
+  // The integral over the samples that touch the time of the load.
+  double during_load(const std::string& group, const std::string& name) const {
+    return over_lane(fmt::format("sum(value * held * (ts + held * 1e9 > {} AND ts < {}))", start_, end_),
+                     group, name);
+  }
+
+  int64_t start() const { return start_; }
+
+ private:
+  int64_t start_ = 0;
+  int64_t end_ = 0;
+};
+
+TEST_F(RealLoad, ASecondOfCpuShowsOnItsCoreAndInTheCommand) {
+  record_python(R"(core = max(os.sched_getaffinity(0))
+os.sched_setaffinity(0, [core])
+open("core", "w").write(str(core))
+if os.fork() == 0:
+    while time.process_time() < 1: pass
+    os._exit(0)
+os.wait())");
+  EXPECT_NEAR(during_load("Command", "CPU"), 100, 8);
+  EXPECT_GE(during_load("CPU Usage", "CPU " + read_bytes(path("core"))), 90);
+  EXPECT_LE(over_lane("max(value)", "CPU Usage", "*"), 100);
+  EXPECT_GE(over_lane("max(value)", "Command", "Processes"), 2);
+}
+
+TEST_F(RealLoad, MemoryShowsWhileItIsHeld) {
+  record_python("held = b'x' * 400_000_000\ntime.sleep(0.5)\ndel held");
+  EXPECT_NEAR(over_lane("max(value)", "Command", "Resident"), 410e6, 20e6);
+  EXPECT_LT(over_lane(fmt::format("max(value * (ts < {}))", start() - 50'000'000), "Command", "Resident"),
+            50e6);
+  EXPECT_GE(over_lane("max(value)", "Memory Usage", "Used"), 400e6);
+}
+
+TEST_F(RealLoad, LoopbackTrafficShowsOnItsOwnLane) {
+  record_python(R"(server = socket.create_server(("127.0.0.1", 0))
+def send():
+    with socket.create_connection(server.getsockname()) as out:
+        for _ in range(300): out.sendall(bytes(1_000_000))
+threading.Thread(target=send).start()
+peer = server.accept()[0]
+while peer.recv(1 << 20): pass)");
+  EXPECT_NEAR(during_load("Network Usage", "lo/Receive"), 320e6, 21e6);
+}
+
+TEST_F(RealLoad, WritesShowOnTheDiskAndInTheCommand) {
+  struct statfs disk{};
+  ASSERT_EQ(statfs(path().c_str(), &disk), 0);
+  if (disk.f_type == TMPFS_MAGIC) GTEST_SKIP() << "the temporary folder is on no disk";
+  record_python(R"(with open("written", "wb") as out:
+    out.write(os.urandom(100_000_000))
+    os.fsync(out.fileno()))");
+  EXPECT_NEAR(during_load("Command", "Disk write"), 100e6, 2e6);
+  EXPECT_GE(during_load("Disk Usage", "Write"), 99e6);
+}
+
+}  // namespace
+}  // namespace accelscope

@@ -1,0 +1,132 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include "record/journal.h"
+#include "support/workspace.h"
+
+namespace accelscope::record {
+namespace {
+
+using namespace machine_lane;
+using ::testing::IsEmpty;
+
+constexpr int64_t kStart = 1'800'000'000'000'000'000;
+
+// Made-up recordings of ten seconds.
+class Strains : public Workspace {
+ protected:
+  struct Course {
+    Name name;
+    double usual;
+    double between;  // from second 2 up to second 6
+    int32_t device = kHost;
+  };
+
+  void write_recording(const std::vector<Course>& courses, const std::string& folder = "run",
+                       Duration interval = 100ms) const {
+    const fs::path file = write(folder + "/machine.rec", "");
+    Journal journal(open(file.c_str(), O_WRONLY), file);
+    journal.start(kStart);
+    journal.add_fact("device.0.highest_mhz", int64_t{2000});
+    std::vector<LiveLane> lanes;
+    for (const Course& course : courses) lanes.emplace_back(course.name, "", course.device);
+    Readings readings;
+    for (Duration time = 0s; time <= 10s; time += interval) {
+      readings.start({kStart + time.count(), SteadyTime(time)});
+      for (size_t at = 0; at < lanes.size(); ++at)
+        readings.mean(lanes[at], time > 2s && time <= 6s ? courses[at].between : courses[at].usual);
+      journal.add(readings);
+    }
+    journal.close(kStart);
+  }
+
+  // Rank 3 works from second `from` up to `to`, and idles for `idle_ms` of that.
+  void write_profile(int64_t from, int64_t to, int64_t idle_ms) const {
+    const int64_t start = (kStart / 1000) + (from * 1'000'000);
+    const int64_t half = (((to - from) * 1'000'000) - (idle_ms * 1000)) / 2;
+    write_trace("profile.json",
+                {kernel("a", start, half), kernel("b", start + half + (idle_ms * 1000), half)},
+                R"("distributedInfo": {"rank": 3},)");
+  }
+
+  Rows findings() const {
+    return query(
+        "SELECT kind, rank, device, round(cost_ns / 1e6) FROM finding WHERE kind != 'unexplained-idle'");
+  }
+};
+
+TEST_F(Strains, AQuietMachineHasNone) {
+  write_recording({{kCpuThrottled, 0, 5},
+                   {kDiskBusy, 10, 60},
+                   {kDiskPressure, 0, 90},
+                   {kSwapIn, 0, 4096},
+                   {kMemoryPressure, 0, 50},
+                   {kGpuClock, 1980, 300, 0},
+                   {kGpuBusy, 100, 0, 0},
+                   {kPowerCap, 0, 0, 0}});
+  EXPECT_THAT(findings(), IsEmpty());
+}
+
+TEST_F(Strains, EachCostsTheTimeThatItHoldsTheMachineUp) {
+  write_recording({{kCpuThrottled, 0, 75},
+                   {kCpuLimit, 250, 250},
+                   {kDiskBusy, 10, 99},
+                   {kDiskPressure, 30, 50},
+                   {kSwapIn, 0, 5e7},
+                   {kMemoryPressure, 0, 25},
+                   {kNpuClock, 1800, 1500, 0},
+                   {kNpuBusy, 100, 100, 0}});
+  EXPECT_THAT(findings(), ElementsAre("cpu-quota|0|NULL|3000", "saturated-disk|0|NULL|2000",
+                                      "frequency-drop|0|0|1600", "swapping|0|NULL|1000"));
+  EXPECT_THAT(query(fmt::format("SELECT start_ns - {0}, end_ns - {0}, message FROM finding LIMIT 1", kStart)),
+              ElementsAre(::testing::MatchesRegex(
+                  "2000000000.6000000000.*3.00 s .30.0% of the time.*of 2.5 cores.")));
+}
+
+TEST_F(Strains, WithoutPressureAllOfTheTimeCounts) {
+  write_recording({{kDiskBusy, 10, 99}});
+  EXPECT_THAT(findings(), ElementsAre("saturated-disk|0|NULL|4000"));
+}
+
+TEST_F(Strains, AProfileIsChargedWhatFallsInItsSpanAndNoMoreThanItIdles) {
+  write_recording({{kCpuThrottled, 0, 50}});
+  write_profile(5, 8, 2000);
+  EXPECT_THAT(findings(), ElementsAre("cpu-quota|3|0|500"));
+  write_profile(2, 6, 300);
+  EXPECT_THAT(findings(), ElementsAre("cpu-quota|3|0|300"));
+  write_profile(7, 9, 1000);
+  EXPECT_THAT(findings(), IsEmpty());
+  EXPECT_THAT(query("SELECT * FROM problem"), IsEmpty());
+}
+
+TEST_F(Strains, AProfileThatNamesNoHostIsNotGuessedOntoOneOfTwoMachines) {
+  write_recording({{kCpuThrottled, 0, 50}});
+  write_recording({{kCpuThrottled, 0, 0}}, "other");
+  write_profile(2, 6, 300);
+  EXPECT_THAT(findings(), ElementsAre("cpu-quota|0|NULL|2000"));
+}
+
+TEST_F(Strains, AClockIsHeldAgainstTheHighestThatTheGpuWorkedAt) {
+  write_recording({{kGpuClock, 1600, 1200, 0}, {kGpuBusy, 100, 100, 0}, {kPowerCap, 0, 1, 0}});
+  write_profile(0, 10, 0);
+  EXPECT_THAT(findings(), ElementsAre("frequency-drop|3|0|1000"));
+  EXPECT_THAT(query("SELECT message FROM finding"), ElementsAre(HasSubstr("its power limit")));
+}
+
+TEST_F(Strains, DiffComparesRecordingsWithNoKernelsByLengthAndCounters) {
+  write_recording({{kDiskBusy, 10, 10}, {kSwapIn, 5, 5}}, "before");
+  write_recording({{kDiskBusy, 10, 60}, {kSwapIn, 5, 5}}, "after");
+  const ProgramRun run = run_shell(
+      path(), "$A diff before after --fail-above 1 && $A diff before after --table counters --format csv");
+  EXPECT_THAT(run.out, HasSubstr("No change: the recording lasts 10.0 s before, 10.0 s after"));
+  EXPECT_THAT(run.out, ::testing::ContainsRegex(
+                           "before,after\r?\nDisk Usage,Disk Usage,,10.0,(30.0|29.99)[0-9]*\r?\n$"));
+}
+
+TEST_F(Strains, ALongRecordingKeepsItsTotal) {
+  write_recording({{kCpuThrottled, 10, 50}}, "run", 1ms);
+  EXPECT_THAT(findings(), ElementsAre("cpu-quota|0|NULL|2600"));
+}
+
+}  // namespace
+}  // namespace accelscope::record
