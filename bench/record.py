@@ -69,9 +69,8 @@ def sampling_memory() -> None:
     late = own_megabytes(sampler_of(recorder))
     stop(recorder)
     minutes = SECONDS * 100 // 60
-    print(
-        f"| Memory after the samples of {minutes} minutes, and of {3 * minutes} | {early:.1f} MB, {late:.1f} MB |"
-    )
+    title = f"Memory after the samples of {minutes} minutes, and of {3 * minutes}"
+    print(f"| {title} | {early:.1f} MB, {late:.1f} MB |")
 
 
 def cupti_rate(title: str, action: str, records: int = 10_000_000) -> None:
@@ -83,9 +82,8 @@ def cupti_rate(title: str, action: str, records: int = 10_000_000) -> None:
     query = [str(BUILD / "accelscope"), "sql", str(RUN), "--no-cache", "--format", "csv", "-q"]
     kept = int(subprocess.check_output([*query, "SELECT max(slices) - 1 FROM source"], text=True).split()[-1])
     size = stored_bytes("cuda-*") / kept
-    print(
-        f"| CUPTI, {title} | {rate / 1e6:.1f}M records a second, {size:.1f} bytes each, {records - kept} dropped |"
-    )
+    cost = f"{rate / 1e6:.1f}M records a second, {size:.1f} bytes each, {records - kept} dropped"
+    print(f"| CUPTI, {title} | {cost} |")
 
 
 print("\n| Recording | Cost |\n|---|---:|")

@@ -77,11 +77,24 @@ class StrainFinder {
     add(Cause::swapping, kHost, in,
         [&](int64_t ts) { return in.at(ts) + out.at(ts) >= kLeastSwapRate ? waiting(for_memory, ts) : 0; });
 
+    if (command_leaves_disks_alone()) return;
     constexpr double kSaturatedPercent = 80;
     LaneCursor busy(machine_, machine_lane::kDiskBusy);
     LaneCursor for_disk(machine_, machine_lane::kDiskPressure);
     add(Cause::disk, kHost, busy,
         [&](int64_t ts) { return busy.at(ts) >= kSaturatedPercent ? waiting(for_disk, ts) : 0; });
+  }
+
+  bool command_leaves_disks_alone() const {
+    constexpr double kLeastBytes = 10e6;
+    double bytes = 0;
+    for (const machine_lane::Name name : {machine_lane::kCommandRead, machine_lane::kCommandWrite}) {
+      const LaneCursor rate(machine_, name);
+      if (!rate) return false;
+      for (size_t at = 0; at < rate.intervals(); ++at)
+        bytes += rate.values()[at] * static_cast<double>(rate.times()[at + 1] - rate.times()[at]) / 1e9;
+    }
+    return bytes < kLeastBytes;
   }
 
   // The clock also falls while a device idles, so the loss is weighted by its use.

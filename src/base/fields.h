@@ -49,6 +49,7 @@ auto fields_of(T& value) {
   ACCELSCOPE_FIELDS(13, a, b, c, d, e, f, g, h, i, j, k, l, m)
   ACCELSCOPE_FIELDS(14, a, b, c, d, e, f, g, h, i, j, k, l, m, n)
   ACCELSCOPE_FIELDS(15, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o)
+  ACCELSCOPE_FIELDS(16, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p)
   // clang-format on
 #undef ACCELSCOPE_FIELDS
 }

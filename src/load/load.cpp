@@ -29,6 +29,7 @@ struct Entry {
   uint64_t fingerprint = 0;
   bool is_companion = false;
   bool is_machine = false;
+  std::optional<std::pair<int64_t, int64_t>> time_in_task;  // set if the rank is only its task's
   std::any digest;
   bool is_duplicate = false;
 };
@@ -84,6 +85,8 @@ Outcome read_run(const Run& run, const std::function<std::vector<Partition>(cons
                                  .fingerprint = info.fingerprint,
                                  .is_companion = info.is_companion,
                                  .is_machine = info.is_machine});
+      if (info.is_rank_of_task && !info.is_companion)
+        outcome.entries.back().time_in_task = {info.first_ts, info.last_ts};
       outcome.entries.back().digest = digest(std::move(partition));
     }
     if (!outcome.entries.empty()) break;
@@ -148,6 +151,24 @@ std::vector<Entry> list_entries(const std::vector<Run>& runs, std::vector<Outcom
     throw Error(fmt::format("more than {} ranks, which is the limit", format_count(limit::kPartitions)));
   }
   return entries;
+}
+
+// If a task ran several workers at once, task numbers are no ranks, and all workers are numbered in order.
+void forget_ranks_of_tasks(std::vector<Entry>& entries) {
+  std::map<std::pair<fs::path, std::optional<int64_t>>, std::vector<std::pair<int64_t, int64_t>>> tasks;
+  for (const Entry& entry : entries) {
+    if (entry.time_in_task && !entry.is_duplicate)
+      tasks[{entry.path.parent_path(), entry.rank}].push_back(*entry.time_in_task);
+  }
+  bool has_workers = false;
+  for (auto& [task, times] : tasks) {
+    std::ranges::sort(times);
+    const auto overlap = [](const auto& one, const auto& next) { return next.first < one.second; };
+    has_workers |= std::ranges::adjacent_find(times, overlap) != times.end();
+  }
+  for (Entry& entry : entries) {
+    if (has_workers && entry.time_in_task) entry.rank.reset();
+  }
 }
 
 void drop_duplicates(std::vector<Entry>& entries, const std::optional<NumberSet>& wanted,
@@ -235,6 +256,7 @@ Digests load_digests(std::span<const fs::path> paths, const LoadOptions& options
   std::vector<Entry> entries = list_entries(runs, outcomes);
 
   drop_duplicates(entries, options.ranks, problems);
+  forget_ranks_of_tasks(entries);
   std::vector<std::optional<int64_t>> claims;
   for (const Entry& entry : entries) {
     if (!entry.is_duplicate && !entry.is_companion) claims.push_back(entry.rank);

@@ -15,6 +15,8 @@ constexpr Name kSwapIn{"Memory Usage", "Swap in"};
 constexpr Name kSwapOut{"Memory Usage", "Swap out"};
 constexpr Name kMemoryPressure{"Pressure", "Memory/some"};
 constexpr Name kDiskPressure{"Pressure", "IO/some"};
+constexpr Name kCommandRead{"Command", "Disk read"};
+constexpr Name kCommandWrite{"Command", "Disk write"};
 constexpr Name kCpuThrottled{"Control Group", "CPU throttled"};
 constexpr Name kCpuLimit{"Control Group", "CPU limit"};
 

@@ -178,9 +178,10 @@ struct Fact {
 // The parts of a partition that are not columns.
 struct PartitionInfo {
   std::string format;
-  std::optional<int64_t> rank;  // as the profile states it
-  std::string process;          // set if one file gave several partitions
-  Clock clock;                  // of the host and of counters
+  std::optional<int64_t> rank;   // as the profile states it
+  bool is_rank_of_task = false;  // which workers inherit if the task starts them by itself
+  std::string process;           // set if one file gave several partitions
+  Clock clock;                   // of the host and of counters
   StepRule step_rule = StepRule::by_launch;
   std::vector<Fact> facts;
   std::vector<Problem> problems;

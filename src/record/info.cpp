@@ -114,12 +114,19 @@ void InfoFile::add_clock_anchor(const char* section, const std::string& edge) {
 
 void InfoFile::write() {
   const std::scoped_lock one_at_a_time(writing_);
-  OutputFile file(path_, OutputFile::Sync::no);
-  {
-    const std::scoped_lock lock(mutex_);
-    file.write(info_.dump(2, ' ', false, Info::error_handler_t::replace) + "\n");
+  if (is_given_up_) return;
+  if (written_ != read_system_file(path_)) {
+    is_given_up_ = true;
+    if (!is_file(path_)) return;
+    throw Error(path_.native() + " has been written by another program, and is left as it is.");
   }
+  std::unique_lock lock(mutex_);
+  std::string text = info_.dump(2, ' ', false, Info::error_handler_t::replace);
+  lock.unlock();
+  OutputFile file(path_, OutputFile::Sync::no);
+  file.write(text + "\n");
   file.commit();
+  written_ = std::move(text);
 }
 
 }  // namespace accelscope::record

@@ -26,7 +26,7 @@ class InfoFile {
   void add(const Info& members);
   // `edge` is "Begin" or "End".
   void add_clock_anchor(const char* section, const std::string& edge);
-  // Throws Error.
+  // Throws Error. A file that the job has since written or removed is left alone.
   void write();
 
  private:
@@ -34,6 +34,8 @@ class InfoFile {
   std::mutex mutex_;
   std::mutex writing_;
   Info info_;
+  std::string written_;
+  bool is_given_up_ = false;
 };
 
 }  // namespace accelscope::record

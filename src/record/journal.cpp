@@ -58,12 +58,22 @@ void Journal::describe(const LiveLane& lane) {
   if (block_.is_full()) write_block();
 }
 
+void Journal::describe(const Fact& fact) {
+  if (const auto* number = std::get_if<int64_t>(&fact.value))
+    block_.add(EntryType::fact, {static_cast<uint64_t>(*number)}, {fact.key});
+  if (const auto* text = std::get_if<std::string>(&fact.value); text != nullptr && !text->empty())
+    block_.add(EntryType::fact, {}, {fact.key, *text});
+}
+
+void Journal::describe_all() {
+  block_.add_at(start_ns_, EntryType::start, {}, {"", machine_name()});
+  for (const Fact& fact : facts_) describe(fact);
+  for (const LiveLane& lane : lanes_) describe(lane);
+}
+
 void Journal::add_fact(std::string_view key, const Value& value) {
   const std::scoped_lock lock(mutex_);
-  if (const auto* number = std::get_if<int64_t>(&value))
-    block_.add(EntryType::fact, {static_cast<uint64_t>(*number)}, {key});
-  if (const auto* text = std::get_if<std::string>(&value); text != nullptr && !text->empty())
-    block_.add(EntryType::fact, {}, {key, *text});
+  describe(facts_.emplace_back(Fact{std::string(key), value}));
 }
 
 void Journal::add_missing(const std::string& source, const std::string& cause) {
@@ -90,14 +100,12 @@ void Journal::write_block() {
   if (!is_empty && !is_closed_) writer_.append(std::move(block));
 }
 
-// The lanes are described again every minute or so, and at the end, so that a damaged block costs none.
+// Lanes and facts are described again every minute or so, and at the end, so that a damaged block costs none.
 void Journal::flush() {
   constexpr int kBlocksBetweenDescriptions = 150;
   const std::scoped_lock lock(mutex_);
   if (block_.is_empty()) return;
-  if (++blocks_ % kBlocksBetweenDescriptions == 0) {
-    for (const LiveLane& lane : lanes_) describe(lane);
-  }
+  if (++blocks_ % kBlocksBetweenDescriptions == 0) describe_all();
   write_block();
 }
 
@@ -105,7 +113,7 @@ void Journal::close(int64_t end_ns) {
   {
     const std::scoped_lock lock(mutex_);
     write_block();
-    for (const LiveLane& lane : lanes_) describe(lane);
+    describe_all();
     block_.add_at(end_ns, EntryType::end, {});
     write_block();
     is_closed_ = true;

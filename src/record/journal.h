@@ -29,6 +29,8 @@ class Journal {
  private:
   void add_samples(int64_t time, int64_t length, std::span<const Readings::Reading> readings);
   void describe(const LiveLane& lane);
+  void describe(const Fact& fact);
+  void describe_all();
   void write_block();
 
   int64_t start_ns_ = 0;
@@ -36,6 +38,7 @@ class Journal {
   recording::BlockWriter writer_;
   recording::BlockBuilder block_;
   std::vector<LiveLane> lanes_;
+  std::vector<Fact> facts_;
   std::vector<uint64_t> numbers_;
   std::set<std::string> told_;
   int blocks_ = 0;

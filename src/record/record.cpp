@@ -1,17 +1,19 @@
 #include "record/record.h"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstring>
 
-#include "base/byte_reader.h"
 #include "base/decimal.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "record/process_state.h"
 #include "record/sampling.h"
+#include "record/witness.h"
 
 namespace accelscope::record {
 namespace {
@@ -36,22 +38,15 @@ Outcome failed_start(const Options& options, int error) {
   return {.wait_status = W_EXITCODE(exit_code_for(error), 0)};
 }
 
-// Otherwise a file would get the number of a closed stream, and our warnings with it.
-void fill_closed_streams() {
-  for (int stream = 0; stream <= STDERR_FILENO; ++stream) {
-    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
-  }
-}
-
-// The other end of a pipe then learns when the command closes it.
-void let_go_of_stdin_and_stdout() {
-  const FileDescriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) dup2(nothing.get(), stream);
+bool is_in_foreground() {
+  const FileDescriptor terminal(open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  return terminal && tcgetpgrp(terminal.get()) == getpgrp();
 }
 
 class Supervisor {
  public:
-  Supervisor(const Options& options, const NewFolder& folder) : options_(options), folder_(folder) {
+  Supervisor(const Options& options, const NewFolder& folder, std::vector<int> inherited_files)
+      : options_(options), folder_(folder), inherited_files_(std::move(inherited_files)) {
     sigfillset(&all_signals_);
     // The terminal stops the whole group with these, and then this process must stop too.
     for (const int number : {SIGTTIN, SIGTTOU}) sigdelset(&all_signals_, number);
@@ -61,12 +56,20 @@ class Supervisor {
 
   Outcome run() {
     if (options_.command.empty()) {
+      let_go_of(inherited_files_);
       start_sampling();
       options_.on_start();
       wait_for_interruption();
       return {.is_whole = stop_sampling()};
     }
     fork_command();
+    let_go_of(inherited_files_);
+    // `pkill -f train.py` is to find the command alone.
+    const std::string line = own_command_line();
+    set_command_line(line.substr(0, line.find(std::string_view("\0--\0", 4))));
+    // The command's orphans stay below this process, where they can be counted.
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    witness_.emplace();
     gate_->send(start_sampling());
     if (const auto error = parse_integer(gate_->receive(24h).value_or(""))) {
       stop_sampling();
@@ -103,7 +106,6 @@ class Supervisor {
   // Returns the variables for the command.
   std::string start_sampling() {
     const std::string none(1, '\0');
-    let_go_of_stdin_and_stdout();
     auto [ours, theirs] = Channel::make_pair();
     sampling_ = fork();
     if (sampling_ == 0) {
@@ -133,20 +135,37 @@ class Supervisor {
   void wait_for_command() {
     while (!reap_others()) {
       siginfo_t signal{};
-      if (sigwaitinfo(&all_signals_, &signal) < 0 || signal.si_signo == SIGCHLD) continue;
-      if (signal.si_code == SI_USER && signal.si_pid == getpid()) continue;  // from a write of our own
-      if (!has_reached_command(signal)) kill(command_, signal.si_signo);
-      if (signal.si_signo == SIGTSTP) suspend();
+      if (sigwaitinfo(&all_signals_, &signal) < 0) continue;
+      const bool is_from_own_write = signal.si_code == SI_USER && signal.si_pid == getpid();
+      if (signal.si_signo == SIGCHLD) {
+        follow_stop();
+      } else if (!is_from_own_write) {
+        if (!witness_->has_had(signal) || getpgid(command_) != getpgrp()) kill(command_, signal.si_signo);
+        if (signal.si_signo == SIGTSTP) was_asked_to_stop_ = true;
+        if (signal.si_signo == SIGCONT) was_asked_to_stop_ = false;
+      }
     }
   }
 
-  // Whether the command has ended. In a container, orphans come to this process too.
+  // The shell watches this process. Without one, nobody would continue it.
+  void follow_stop() {
+    siginfo_t child{};
+    if (waitid(P_PID, command_, &child, WSTOPPED | WNOHANG) != 0 || child.si_pid == 0) return;
+    sigset_t pending;
+    sigpending(&pending);
+    if (was_asked_to_stop_ || sigismember(&pending, SIGTSTP) == 1 ||
+        (child.si_status == SIGTSTP && is_in_foreground()))
+      suspend();
+  }
+
+  // Whether the command has ended.
   bool reap_others() {
     while (true) {
       siginfo_t child{};
       if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) != 0 || child.si_pid == 0) return false;
       if (child.si_pid == command_) return true;
       waitpid(child.si_pid, &(child.si_pid == sampling_ ? sampling_status_ : ignored_status_), 0);
+      if (witness_) witness_->note_reaped(child.si_pid);
       if (child.si_pid != sampling_) continue;
       sampling_ = -1;
       if (WIFSIGNALED(sampling_status_)) tell_of_crash();
@@ -157,23 +176,6 @@ class Supervisor {
     log::warning(
         "the counters end here: their process was ended by signal {} ({}). What came before is kept.",
         WTERMSIG(sampling_status_), lower(strsignal(WTERMSIG(sampling_status_))));
-  }
-
-  // A second Ctrl-C makes many programs skip their checkpoint, so none is passed on that has arrived by
-  // itself.
-  bool has_reached_command(const siginfo_t& signal) {
-    const SignalQuestion question{++questions_, signal.si_signo, signal.si_pid};
-    const bool is_in_our_group = getpgid(command_) == getpgrp();
-    line_->send(question.bytes());
-    while (const auto reply = line_->receive(200ms)) {
-      if (reply->empty()) break;
-      if (reply->size() != sizeof question) continue;
-      const auto answer = ByteReader(*reply).read<SignalQuestion>();
-      if (answer.serial == question.serial) return answer.has_had_it != 0 && is_in_our_group;
-    }
-    const bool is_from_keyboard =
-        signal.si_code == SI_KERNEL && signal.si_signo != SIGHUP && signal.si_signo != SIGALRM;
-    return is_from_keyboard && is_in_our_group;
   }
 
   static void suspend() {
@@ -204,6 +206,7 @@ class Supervisor {
 
   const Options& options_;
   const NewFolder& folder_;
+  std::vector<int> inherited_files_;
   sigset_t all_signals_{};
   sigset_t blocked_before_{};
   sighandler_t on_child_before_ = nullptr;
@@ -211,7 +214,8 @@ class Supervisor {
   pid_t sampling_ = -1;
   int sampling_status_ = W_EXITCODE(1, 0);
   int ignored_status_ = 0;
-  int questions_ = 0;
+  bool was_asked_to_stop_ = false;
+  std::optional<Witness> witness_;
   std::optional<Channel> gate_;
   std::optional<Channel> line_;
 };
@@ -220,9 +224,10 @@ class Supervisor {
 
 Outcome record(const Options& options) {
   fill_closed_streams();
+  std::vector<int> inherited_files = open_files();
   try {
     const NewFolder folder(options.folder);
-    return Supervisor(options, folder).run();
+    return Supervisor(options, folder, std::move(inherited_files)).run();
   } catch (const DiskFull& error) {
     if (options.command.empty()) throw;
     log::warning("{} The command runs without being recorded.", error.what());

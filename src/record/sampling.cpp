@@ -1,39 +1,25 @@
 #include "record/sampling.h"
 
 #include <fmt/core.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <future>
+#include <map>
 
-#include "base/byte_reader.h"
 #include "base/log.h"
 #include "inject/recording/variables.h"
 #include "record/cuda_injection.h"
 #include "record/devices/sources.h"
 #include "record/host/samplers.h"
-#include "record/host/system_file.h"
+#include "record/process_state.h"
 #include "record/scheduler.h"
 
 namespace accelscope::record {
 namespace {
 
-// Under an explicit ld.so, the kernel's command line begins before ours.
-bool is_started_directly() {
-  return SystemFile("/proc/self/cmdline").read().starts_with(std::string(program_invocation_name) + '\0');
-}
-
-// `pkill accelscope` must not reach this process as well, or it would pass for a signal to the whole group.
-void prepare_process() {
-  constexpr std::string_view kTitle = "record-sampler";
-  prctl(PR_SET_NAME, kTitle.data());
-  if (const size_t room = SystemFile("/proc/self/cmdline").read().size(); room > 0 && is_started_directly()) {
-    std::memset(program_invocation_name, 0, room);
-    kTitle.copy(program_invocation_name, room - 1);
-  }
-  // Two files stay open for each of the command's processes.
+// Two files stay open for each of the command's processes.
+void raise_limit_on_files() {
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
@@ -81,7 +67,7 @@ class Sampling {
     const SteadyTime now = std::chrono::steady_clock::now();
     if (state_ == State::waiting && now >= start_) start();
     if (now >= end_ || journal_.has_failed()) finish();
-    if (state_ == State::over) return now + 1h;
+    if (state_ == State::over) return now;
     if (state_ == State::waiting) return start_;
     if (now >= next_flush_) {
       journal_.flush();
@@ -95,6 +81,10 @@ class Sampling {
     if (before == State::over) return;
     if (before == State::waiting) log::warning("nothing was recorded, as the --delay had not passed.");
     scheduler_.stop();
+    for (const auto& [source, done] : opening_) {
+      if (done.wait_for(0s) != std::future_status::ready)
+        journal_.add_missing(source, "the driver has not answered");
+    }
     journal_.close(Instant::now().unix_ns);
     info_.add_clock_anchor("end_info", "End");
     write_info();
@@ -129,7 +119,8 @@ class Sampling {
     for (const auto make : {cpu_sampler, memory_sampler, disk_sampler, network_sampler, pressure_sampler})
       scheduler_.add(make(root));
     open("cgroup limits", [&] { scheduler_.add(cgroup_sampler(root)); });
-    if (command_ != 0) open("process tree", [&] { scheduler_.add(process_sampler(root, command_)); });
+    if (command_ != 0)
+      open("process tree", [&] { scheduler_.add(process_sampler(root, command_, getppid())); });
     open("InfiniBand or RoCE counters", [&] {
       for (Sampler& port : rdma_samplers(root)) scheduler_.add(std::move(port));
     });
@@ -144,22 +135,25 @@ class Sampling {
       std::thread(std::move(task)).detach();
       return done;
     };
-    const std::array opening{in_background([this] { open("NVIDIA counters", [&] { add(open_nvml()); }); }),
-                             in_background([this] {
-                               bool has_npus = false;
-                               open("Ascend counters", [&] {
-                                 add(open_dcmi());
-                                 has_npus = true;
-                               });
-                               try {
-                                 add(open_ascend_hal());
-                               } catch (const Error& error) {
-                                 if (has_npus)
-                                   journal_.add_missing("Ascend facts in info.json", error.what());
-                               }
-                             })};
+    opening_["NVIDIA counters"] =
+        in_background([this] { open("NVIDIA counters", [&] { add(open_nvml()); }); });
+    opening_["Ascend counters"] = in_background([this] { open_ascend(); });
     const SteadyTime deadline = std::chrono::steady_clock::now() + 1s;
-    for (const std::future<void>& one : opening) one.wait_until(deadline);
+    for (const auto& [source, done] : opening_) done.wait_until(deadline);
+  }
+
+  // Without NPUs, one line about them is enough.
+  void open_ascend() {
+    bool has_npus = false;
+    open("Ascend counters", [&] {
+      add(open_dcmi());
+      has_npus = true;
+    });
+    try {
+      add(open_ascend_hal());
+    } catch (const std::exception& error) {
+      if (has_npus) journal_.add_missing("Ascend facts in info.json", error.what());
+    }
   }
 
   void add(DeviceSource source) {
@@ -184,6 +178,7 @@ class Sampling {
   Journal journal_;
   Scheduler scheduler_;
   InfoFile info_;
+  std::map<std::string, std::future<void>> opening_;
   State state_ = State::waiting;
   SteadyTime start_;
   SteadyTime end_ = SteadyTime::max();
@@ -192,30 +187,17 @@ class Sampling {
   std::atomic<bool> has_told_of_info_ = false;
 };
 
-// A scheduler signals a job's processes one after another, so this one's can come a moment later.
-void answer(SignalQuestion question, const Channel& supervisor) {
-  sigset_t wanted;
-  sigemptyset(&wanted);
-  sigaddset(&wanted, question.signal);
-  const timespec patience = to_timespec(20ms);
-  siginfo_t own{};
-  question.has_had_it = sigtimedwait(&wanted, &own, &patience) > 0 && own.si_pid == question.sender ? 1 : 0;
-  supervisor.send(question.bytes());
-}
-
 }  // namespace
 
 // It leaves through _exit, as threads can still be inside a driver.
 void run_sampling(const Options& options, const NewFolder& folder, pid_t command, const Channel& supervisor) {
   std::optional<Sampling> sampling;
   try {
-    prepare_process();
+    set_title("record-sampler");
+    raise_limit_on_files();
     supervisor.send(sampling.emplace(options, folder, command).prepare());
-    for (SteadyTime next = sampling->advance(); command != 0 || !sampling->is_over();
-         next = sampling->advance()) {
-      const auto message = supervisor.receive(next - std::chrono::steady_clock::now());
-      if (message && message->empty()) break;
-      if (message) answer(ByteReader(*message).read<SignalQuestion>(), supervisor);
+    for (SteadyTime next = sampling->advance(); !sampling->is_over(); next = sampling->advance()) {
+      if (supervisor.receive(next - std::chrono::steady_clock::now())) break;
     }
     sampling->finish();
   } catch (const std::exception& error) {

@@ -38,6 +38,9 @@ void Scheduler::stop() {
     slot.due = std::max(*last_tick_, slot.looked + std::min(interval_, kShortestLastInterval));
   call_for_worker();
   wait_for_looks_since(*last_tick_, lock);
+  for (const Slot& slot : slots_) {
+    if (slot.is_looking && slot.looked < *last_tick_ - 500ms) give_up(slot, "a call has not returned");
+  }
 }
 
 void Scheduler::wait_for_looks_since(SteadyTime time, std::unique_lock<std::mutex>& lock) {
@@ -78,8 +81,14 @@ Scheduler::Slot* Scheduler::next_slot() {
 }
 
 void Scheduler::call_for_worker() {
-  if (has_timekeeper_) return timekeeper_wakes_.notify_one();
-  if (spare_workers_ > 0) return spare_wakes_.notify_one();
+  if (has_timekeeper_) {
+    timekeeper_wakes_.notify_one();
+    return;
+  }
+  if (spare_workers_ > 0) {
+    spare_wakes_.notify_one();
+    return;
+  }
   try {
     std::thread([this] { work(); }).detach();
     ++spare_workers_;
@@ -121,17 +130,24 @@ void Scheduler::look(Slot& slot, std::unique_lock<std::mutex>& lock) {
     journal_.add(slot.readings);
   } catch (const std::exception& error) {
     has_failed = true;
-    if (slot.looks == 0) journal_.add_missing(slot.sampler.name, error.what());
-    if (slot.looks > 0) journal_.add_warning(fmt::format("{} stopped: {}", slot.sampler.name, error.what()));
+    give_up(slot, error.what());
   }
   const SteadyTime end = steady_now();
   const Duration pause = std::max(slot.sampler.shortest_interval(), interval_) - (interval_ / 2);
   lock.lock();
-  ++slot.looks;
+  slot.has_given |= !has_failed && slot.readings.levels().size() + slot.readings.means().size() > 0;
   slot.is_looking = false;
   slot.is_slow = end - now.steady > kPatience / 2;
   slot.is_over = has_failed || (last_tick_ && now.steady >= *last_tick_);
   if (!last_tick_) slot.due = tick_after(std::max(end, now.steady + pause));
+}
+
+void Scheduler::give_up(const Slot& slot, const std::string& cause) {
+  if (slot.has_given) {
+    journal_.add_warning(fmt::format("{} stopped: {}", slot.sampler.name, cause));
+  } else {
+    journal_.add_missing(slot.sampler.name, cause);
+  }
 }
 
 SteadyTime Scheduler::tick_after(SteadyTime time) const {

@@ -34,11 +34,12 @@ class Scheduler {
     bool is_looking = false;
     bool is_slow = false;
     bool is_over = false;
-    int64_t looks = 0;
+    bool has_given = false;  // any reading
   };
 
   void work();
   void look(Slot& slot, std::unique_lock<std::mutex>& lock);
+  void give_up(const Slot& slot, const std::string& cause);
   Slot* next_slot();
   void call_for_worker();
   SteadyTime watch_locked();

@@ -53,15 +53,64 @@ while not os.path.exists("ready"): time.sleep(0.01)
 if sys.argv[1] == "key": os.write(terminal, b"\3")
 if sys.argv[1] == "group": os.killpg(pid, signal.SIGINT)
 if sys.argv[1] == "process": os.kill(pid, signal.SIGINT)
+if sys.argv[1] in ("by name", "after a stray one"):
+    for child in open(f"/proc/{pid}/task/{pid}/children").read().split() + [pid]:
+        is_named = "count.py" in open(f"/proc/{child}/cmdline").read()
+        if sys.argv[1] == "by name" and is_named: os.kill(int(child), signal.SIGINT)
+        if sys.argv[1] != "by name" and not is_named:
+            time.sleep(0.5 if child == pid else 0)
+            os.kill(int(child), signal.SIGINT)
 print("status:", os.waitpid(pid, 0)[1], os.read(terminal, 9999))
 )");
-  for (const std::string way : {"key", "group", "process"}) {
+  for (const std::string way : {"key", "group", "process", "'by name'", "'after a stray one'"}) {
     const ProgramRun run =
         shell("rm -rf run ready; python3 send.py " + way + " $A record -o run -- python3 count.py");
     EXPECT_THAT(run.out, HasSubstr("status: 0 ")) << way;
     EXPECT_THAT(run.out, HasSubstr("interrupts: 1")) << way;
     EXPECT_THAT(query("SELECT * FROM problem"), IsEmpty()) << way;
   }
+}
+
+TEST_F(Record, AShellCanStopAndContinueIt) {
+  write("shell.py", R"(import os, pty, signal, sys, time
+pid, terminal = pty.fork()
+if pid == 0:
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+    job = os.fork()
+    if job == 0:
+        os.setpgid(0, 0)
+        os.tcsetpgrp(0, os.getpid())
+        os.execv(sys.argv[1], sys.argv[1:])
+    for _ in range(2):
+        os.write(1, b"stopped=%d " % os.WIFSTOPPED(os.waitpid(job, os.WUNTRACED)[1]))
+        os.killpg(job, signal.SIGCONT)
+    os.write(1, b"status=%d " % os.WEXITSTATUS(os.waitpid(job, 0)[1]))
+    os._exit(0)
+while not os.path.exists("ready"): time.sleep(0.01)
+os.write(terminal, b"\x1a")
+os.waitpid(pid, 0)
+print(os.read(terminal, 9999))
+)");
+  write("job.py",
+        "import os, signal, time\nos.kill(os.getpid(), signal.SIGTSTP)\nopen('ready', "
+        "'w')\ntime.sleep(1)\nexit(6)");
+  EXPECT_THAT(shell("timeout 20 python3 shell.py $A record -o run -- python3 job.py").out,
+              ::testing::ContainsRegex("stopped=1 .*stopped=1 .*status=6"));
+}
+
+TEST_F(Record, APipeThatTheJobClosesIsClosed) {
+  const ProgramRun run = shell(
+      "$A record -o run -- sh -c 'exec >&- 3>&-; sleep 1; echo job >>order' 3>&1 | (cat; echo reader "
+      ">>order)");
+  EXPECT_EQ(read_bytes(path("order")), "reader\njob\n") << run.err;
+}
+
+TEST_F(Record, WhatTheJobDoesToTheFolderIsRespectedAndSaid) {
+  EXPECT_THAT(record("-- sh -c 'echo mine >run/info.json'").err, HasSubstr("written by another program"));
+  EXPECT_EQ(read_bytes(path("run/info.json")), "mine\n");
+  const ProgramRun run = shell("$A record -o other -- rm -r other");
+  EXPECT_THAT(run.err, HasSubstr("other/machine.rec: it has been deleted"));
+  EXPECT_THAT(run.err, Not(HasSubstr("to see the recording")));
 }
 
 TEST_F(Record, WithNoCommandItRecordsUntilInterrupted) {
@@ -85,7 +134,7 @@ TEST_F(Record, DelayAndDurationChooseATimeAndTheCommandGoesOn) {
 TEST_F(Record, ADelayThatOutlastsTheCommandIsExplained) {
   EXPECT_THAT(record("--delay 1h -- true").err,
               HasSubstr("nothing was recorded, as the --delay had not passed"));
-  EXPECT_THAT(refusal(), HasSubstr("ended within its --delay"));
+  EXPECT_THAT(refusal(), HasSubstr("within its --delay"));
 }
 
 TEST_F(Record, AnEarlierRecordingIsLeftAloneAndTheCommandIsNotRun) {

@@ -97,6 +97,19 @@ TEST_P(RecordCuda, ForkedWorkersAreNumberedAndAnIdleParentTakesNoRank) {
   EXPECT_THAT(problems(), ElementsAre(HasSubstr("_exit")));
 }
 
+TEST_P(RecordCuda, WorkersOfOneTaskDoNotShareItsRank) {
+  record_script("export SLURM_PROCID=1; " + job() + "version=18 init work=500 & " + job() +
+                "init work=500 & wait");
+  EXPECT_THAT(kernels_by_rank(), ElementsAre("0|50", "1|50"));
+  EXPECT_THAT(problems(), IsEmpty());
+}
+
+TEST_P(RecordCuda, AProfilerThatTookOverKeepsItsKindsAfterTheDuration) {
+  const ProgramRun run = record_job("init take_buffers known sleep=1500 kinds", "--duration 0.5");
+  EXPECT_EQ(run.out, "12");
+  EXPECT_THAT(problems(), ElementsAre(HasSubstr("took CUPTI's buffers")));
+}
+
 TEST_P(RecordCuda, AKilledProcessLosesLessThanASecond) {
   record_job("init work=1500 kill");
   EXPECT_GT(number("SELECT count(*) FROM slice WHERE name = 'steady'"), 50);
@@ -118,7 +131,7 @@ TEST_P(RecordCuda, WhatIsDroppedOrUnfinishedIsCounted) {
 }
 
 TEST_P(RecordCuda, OnlyTheChosenTimeIsTraced) {
-  EXPECT_EQ(record_job("init work=1500 sleep=800 kinds", "--delay 0.5 --duration 0.5").out, "0");
+  EXPECT_EQ(record_job("init work=1500 sleep=800 kinds subscribe", "--delay 0.5 --duration 0.5").out, "00");
   EXPECT_NEAR(number("SELECT count(*) FROM slice WHERE name = 'steady'"), 42, 9);
   EXPECT_THAT(problems(), IsEmpty());
 }
@@ -129,7 +142,7 @@ TEST_P(RecordCuda, AClashIsExplainedAndTheJobRuns) {
             GetParam() == "13" ? "Nsight holds CUPTI" : "another profiler or a debugger holds CUPTI"},
            {"init known take_buffers known", "such as torch.profiler, took CUPTI's buffers"},
            {"refuse=10 init known", "CUPTI does not trace: CUPTI_ERROR_INSUFFICIENT_PRIVILEGES"},
-           {"version=18 init known", "CUPTI's API version is 18"}}) {
+           {"version=17 init known", "CUPTI's API version is 17"}}) {
     fs::remove_all(path("run"));
     const ProgramRun run = record_job(actions + " exit=3");
     EXPECT_EQ(run.status, 3);

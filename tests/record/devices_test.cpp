@@ -40,6 +40,12 @@ TEST_F(RecordDevices, GpmTakesThePlaceOfTheCallsThatBlock) {
                                      "NVLink|Transmit|63963136"}));
 }
 
+TEST_F(RecordDevices, WhenGpmFailsTheLinksAreReadWithoutIt) {
+  EXPECT_THAT(record_on("cuda", "gpm=2", "--duration 1.2").err, HasSubstr("no GPM metrics: on device"));
+  EXPECT_THAT(lanes(), IsSupersetOf<::testing::Matcher<std::string>>(
+                           {"PCIE|Transmit|1024000", HasSubstr("NVLink|Receive")}));
+}
+
 TEST_F(RecordDevices, AnOldDriverGivesWhatItHasAndEachLackIsSaidOnce) {
   const ProgramRun run = record_on("cuda", "old=1", "--duration 0.3");
   EXPECT_THAT(lanes(), IsSupersetOf({"GPU Power|Power|300", "GPU Memory|Used|3.1e+10"}));
@@ -57,6 +63,7 @@ TEST_F(RecordDevices, ADriverThatDoesNotStartCostsALine) {
 TEST_F(RecordDevices, ACallThatHangsHoldsUpNeitherOtherLanesNorTheExit) {
   const ProgramRun run = record_on("cuda", "power_ms=3600000", "--interval-ms 50 -- sh -c 'sleep 1; exit 3'");
   EXPECT_EQ(run.status, 3);
+  EXPECT_THAT(run.err, HasSubstr("no GPU power: a call has not returned"));
   EXPECT_THAT(lanes(), Not(Contains(HasSubstr("GPU Power"))));
   EXPECT_GE(over_lane("count(*)", "GPU Utilization", "GPU"), 4 * 15);
   EXPECT_GE(over_lane("count(*)", "Memory Usage", "Used"), 15);

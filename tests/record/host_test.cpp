@@ -203,7 +203,7 @@ TEST_F(HostTree, TheCommandsTimeCountsOnceWhoeverReapsItsProcesses) {
   const int second = static_cast<int>(sysconf(_SC_CLK_TCK));
   write_process(1, 0, 999);
   write_process(100, 1, 0);
-  Sampler tree = process_sampler(path(), 100);
+  Sampler tree = process_sampler(path(), 100, 50);
   look(tree);
 
   write_process(99, 101, second, 0, "a) R (b");
@@ -229,7 +229,7 @@ TEST_F(HostTree, WhatIsNotThereSaysWhy) {
               ::testing::ThrowsMessage<Error>(HasSubstr("proc/pressure/cpu cannot be read: no such file")));
   EXPECT_THROW(cgroup_sampler(path()), Error);
   EXPECT_THROW(rdma_samplers(path()), Error);
-  EXPECT_THROW(process_sampler(path(), 100), Error);
+  EXPECT_THROW(process_sampler(path(), 100, 50), Error);
 }
 
 TEST_F(HostTree, AnArmHostIsDescribedToo) {

@@ -47,6 +47,25 @@ os.wait())");
   EXPECT_GE(over_lane("max(value)", "Command", "Processes"), 2);
 }
 
+TEST_F(RealLoad, OrphansAndChildrenThatNobodyWaitsForCount) {
+  record_python(R"(import signal
+done, held = os.pipe()
+def burn():
+    while time.process_time() < 0.5: pass
+    time.sleep(0.3)
+    os._exit(0)
+if os.fork() == 0:
+    if os.fork() == 0: burn()
+    os._exit(0)
+signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+for _ in range(2):
+    if os.fork() == 0: burn()
+    time.sleep(1.2)
+os.close(held)
+os.read(done, 1))");
+  EXPECT_NEAR(during_load("Command", "CPU"), 150, 12);
+}
+
 TEST_F(RealLoad, MemoryShowsWhileItIsHeld) {
   record_python("held = b'x' * 400_000_000\ntime.sleep(0.5)\ndel held");
   EXPECT_NEAR(over_lane("max(value)", "Command", "Resident"), 410e6, 20e6);

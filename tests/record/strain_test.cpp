@@ -83,6 +83,11 @@ TEST_F(Strains, EachCostsTheTimeThatItHoldsTheMachineUp) {
                   "2000000000.6000000000.*3.00 s .30.0% of the time.*of 2.5 cores.")));
 }
 
+TEST_F(Strains, ADiskThatTheCommandDoesNotUseCostsItNothing) {
+  write_recording({{kDiskBusy, 10, 99}, {kCommandRead, 0, 1e4}, {kCommandWrite, 0, 0}});
+  EXPECT_THAT(findings(), IsEmpty());
+}
+
 TEST_F(Strains, WithoutPressureAllOfTheTimeCounts) {
   write_recording({{kDiskBusy, 10, 99}});
   EXPECT_THAT(findings(), ElementsAre("saturated-disk|0|NULL|4000"));

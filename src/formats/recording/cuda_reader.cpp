@@ -28,8 +28,10 @@ class CudaReader {
 
   Draft read(const fs::path& path, Progress* progress) && {
     read_entries(path, progress, draft_, [&](const Entry& entry) {
-      if (entry.type >= EntryType::kernel && entry.type <= EntryType::overhead && entry.time < 0)
-        return log_bad_time(draft_.problems);
+      if (entry.type >= EntryType::kernel && entry.type <= EntryType::overhead && entry.time < 0) {
+        log_bad_time(draft_.problems);
+        return;
+      }
       latest_ = std::max(latest_, entry.time);
       read_entry(entry);
     });
@@ -54,18 +56,21 @@ class CudaReader {
 
   void read_entry(const Entry& entry) {
     switch (entry.type) {
-      case EntryType::start: return read_start(entry);
-      case EntryType::rank: draft_.info.rank = to_device(entry[0]); return;
+      case EntryType::start: read_start(entry); return;
+      case EntryType::rank:
+        draft_.info.rank = to_device(entry[0]);
+        draft_.info.is_rank_of_task = entry[1] != 0;
+        return;
       case EntryType::name: names_[entry[0]] = {to_valid_utf8(entry.texts[0])}; return;
-      case EntryType::device: return read_device(entry);
+      case EntryType::device: read_device(entry); return;
       case EntryType::context: device_of_context_[entry[0]] = to_device(entry[1]); return;
       case EntryType::thread: thread_names_[entry[0]] = to_valid_utf8(entry.texts[0]); return;
-      case EntryType::kernel: return read_kernel(entry);
-      case EntryType::copy: return read_copy(entry);
-      case EntryType::fill: return read_fill(entry);
-      case EntryType::wait: return read_wait(entry);
-      case EntryType::call: return read_call(entry);
-      case EntryType::marker: return read_marker(entry);
+      case EntryType::kernel: read_kernel(entry); return;
+      case EntryType::copy: read_copy(entry); return;
+      case EntryType::fill: read_fill(entry); return;
+      case EntryType::wait: read_wait(entry); return;
+      case EntryType::call: read_call(entry); return;
+      case EntryType::marker: read_marker(entry); return;
       case EntryType::overhead:
         draft_.add_slice(thread_track(entry[kOverheadThread]), entry.time, entry.time + entry[kLength],
                          Kind::overhead, shown(entry[kOverheadName], std::identity()), intern("overhead"));
@@ -162,8 +167,10 @@ class CudaReader {
     }
     const auto [other, is_first] = open_ranges_.try_emplace(entry[kMarkerId], marker);
     if (is_first) return;
-    if ((other->second.slice == kNoRow) == (marker.slice == kNoRow))
-      return close_at_the_end(std::exchange(other->second, marker));
+    if ((other->second.slice == kNoRow) == (marker.slice == kNoRow)) {
+      close_at_the_end(std::exchange(other->second, marker));
+      return;
+    }
     const auto [start, end] = std::minmax(marker, other->second,
                                           [](const Marker& a, const Marker& b) { return a.slice < b.slice; });
     draft_.slices[start.slice].dur = std::max<int64_t>(end.time - start.time, 0);

@@ -63,14 +63,14 @@ enum class EntryType : uint8_t {
 namespace field {
 enum Work : uint8_t { kLength, kCorrelation, kStream, kDevice };
 enum Kernel : uint8_t {
-  kKernelName = kDevice + 1,
-  kGrid,
-  kBlock = kGrid + 3,
-  kRegisters = kBlock + 3,
-  kStaticShared,
-  kDynamicShared,
-  kGraph,
-  kGraphNode
+  kKernelName = 4,
+  kGrid = 5,
+  kBlock = 8,
+  kRegisters = 11,
+  kStaticShared = 12,
+  kDynamicShared = 13,
+  kGraph = 14,
+  kGraphNode = 15
 };
 enum Copy : uint8_t { kBytes = kDevice + 1, kDirection, kFromMemory, kToMemory, kFromDevice, kToDevice };
 enum Fill : uint8_t { kFilledMemory = kBytes + 1, kFillValue };

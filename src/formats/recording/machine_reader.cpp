@@ -20,9 +20,11 @@ class MachineReader {
         draft_.info.process = "machine " + to_valid_utf8(entry.texts[1]);
     });
     close_lanes();
-    if (draft_.samples.empty() && draft_.problems.sorted().empty()) {
-      throw InputError(path, "holds no samples: the recording ended within its --delay",
-                       "Record again with a shorter one.");
+    if (draft_.samples.empty() && !draft_.problems.has(problem_kind::kSkippedEvent)) {
+      throw InputError(
+          path,
+          "holds no samples: the recording is still within its --delay, or ended before any was written",
+          "Wait, or record again.");
     }
     return std::move(draft_);
   }
@@ -51,7 +53,10 @@ class MachineReader {
   }
 
   void read_samples(const Entry& entry) {
-    if (entry.time < 0) return log_bad_time(draft_.problems);
+    if (entry.time < 0) {
+      log_bad_time(draft_.problems);
+      return;
+    }
     for (size_t at = 1; at < entry.numbers.size(); at += 2) {
       const uint32_t place = place_of(entry[at]);
       const uint64_t stored = at + 1 < entry.numbers.size() ? entry.numbers[at + 1] : 0;

@@ -1,5 +1,7 @@
 #include "inject/cupti/activity_encoder.h"
 
+#include "base/text.h"
+
 namespace accelscope::cupti {
 namespace {
 
@@ -41,6 +43,15 @@ std::string uuid_text(const std::array<uint8_t, 16>& uuid) {
 
 }  // namespace
 
+bool is_chatter(const char* call) {
+  return is_one_of({call, std::strcspn(call, "_")},
+                   {"cudaGetDevice", "cudaSetDevice", "cudaGetLastError", "cudaPeekAtLastError",
+                    "cudaEventQuery", "cudaStreamQuery", "cudaStreamIsCapturing", "cudaStreamGetCaptureInfo",
+                    "cudaDeviceGetAttribute", "cuCtxGetCurrent", "cuCtxSetCurrent", "cuCtxGetDevice",
+                    "cuDevicePrimaryCtxGetState", "cuDeviceGetAttribute", "cuPointerGetAttribute",
+                    "cuGetProcAddress", "cuKernelGetAttribute", "cuKernelGetName"});
+}
+
 void ActivityEncoder::add_buffer(uint8_t* buffer, size_t used) {
   Handle record = nullptr;
   int status = kNoMoreRecords;
@@ -76,7 +87,7 @@ void ActivityEncoder::forget_names() {
 template <class Record>
 bool ActivityEncoder::is_wanted(const Record& record) {
   if (record.start == 0 || record.end < record.start) {
-    ++without_time_;
+    without_time_ += counts_untimed_ ? 1 : 0;
     return false;
   }
   return unix_time(record.start) >= window_.start && unix_time(record.start) < window_.end;
@@ -93,10 +104,10 @@ void ActivityEncoder::add_work(EntryType type, const Record& record, Numbers... 
 
 void ActivityEncoder::add_record(const void* record) {
   switch (read_as<Kind>(record)) {
-    case kConcurrentKernel: return add_kernel(read_as<Kernel>(record));
+    case kConcurrentKernel: add_kernel(read_as<Kernel>(record)); return;
     case kDriver:
     case kRuntime:
-      if (const auto call = read_as<Call>(record); is_wanted(call)) {
+      if (const auto call = read_as<Call>(record); is_wanted(call) && id_of_call(call) != 0) {
         block_.add_at(unix_time(call.start), EntryType::call,
                       {call.end - call.start, call.correlation, call.thread, id_of_call(call),
                        call.kind == kDriver ? 1U : 0U, call.result});
@@ -133,9 +144,9 @@ void ActivityEncoder::add_record(const void* record) {
       if (const auto name = read_as<Name>(record); thread_of(name.object) != 0 && name.name != nullptr)
         block_.add(EntryType::thread, {name.object.thread}, {name.name});
       return;
-    case kMarker: return add_marker(read_as<Marker>(record));
-    case kDevice: return add_device(read_as<Device>(record));
-    case kContext: return add_context(read_as<Context>(record).context, read_as<Context>(record).device);
+    case kMarker: add_marker(read_as<Marker>(record)); return;
+    case kDevice: add_device(read_as<Device>(record)); return;
+    case kContext: add_context(read_as<Context>(record).context, read_as<Context>(record).device); return;
     default: return;
   }
 }
@@ -153,8 +164,10 @@ void ActivityEncoder::add_kernel(const Kernel& kernel) {
 void ActivityEncoder::add_marker(const Marker& marker) {
   const int64_t time = unix_time(marker.time);
   if (time < window_.start || time >= window_.end) return;
-  if ((marker.flags & (Marker::kStart | Marker::kInstant)) == 0)
-    return block_.add_at(time, EntryType::marker, {marker.id, recording::kRangeEnd});
+  if ((marker.flags & (Marker::kStart | Marker::kInstant)) == 0) {
+    block_.add_at(time, EntryType::marker, {marker.id, recording::kRangeEnd});
+    return;
+  }
   block_.add_at(
       time, EntryType::marker,
       {marker.id, (marker.flags & Marker::kStart) != 0 ? recording::kRangeStart : recording::kInstant,
@@ -188,7 +201,8 @@ uint64_t ActivityEncoder::id_of_call(const Call& call) {
   if (is_new) {
     const char* name = nullptr;
     api().cuptiGetCallbackName(is_driver ? kDriverDomain : kRuntimeDomain, call.id, &name);
-    known->second = id_of(name != nullptr ? name : ("CUDA call " + std::to_string(call.id)).c_str());
+    if (name == nullptr || !is_chatter(name))
+      known->second = id_of(name != nullptr ? name : ("CUDA call " + std::to_string(call.id)).c_str());
   }
   return known->second;
 }

@@ -13,6 +13,9 @@ struct Window {
   int64_t end = INT64_MAX;
 };
 
+// Whether a call is one that frameworks make many times for each kernel, and that says nothing.
+bool is_chatter(const char* call);
+
 // Turns CUPTI's buffers into blocks. Its memory does not grow with the length of the run.
 class ActivityEncoder {
  public:
@@ -23,6 +26,9 @@ class ActivityEncoder {
   void add_buffer(uint8_t* buffer, size_t used);
   recording::BlockBuilder& block() { return block_; }
   void flush();
+
+  // Past the window, work with no time yet is no loss.
+  void expect_unfinished_work() { counts_untimed_ = false; }
 
   bool lacks_devices() const { return has_work_ && !has_devices_; }
 
@@ -40,7 +46,7 @@ class ActivityEncoder {
 
   int64_t unix_time(uint64_t time) const { return static_cast<int64_t>(time + clock_offset_); }
   uint64_t id_of(const char* name);
-  uint64_t id_of_call(const Call& call);
+  uint64_t id_of_call(const Call& call);  // 0 for chatter
   void forget_names();
 
   recording::BlockWriter& writer_;
@@ -53,6 +59,7 @@ class ActivityEncoder {
   int blocks_with_these_names_ = 0;
   uint32_t last_context_ = UINT32_MAX;
   uint64_t without_time_ = 0;
+  bool counts_untimed_ = true;
   bool has_work_ = false;
   bool has_devices_ = false;
 };

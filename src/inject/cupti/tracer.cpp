@@ -8,7 +8,6 @@
 #include <charconv>
 #include <mutex>
 
-#include "base/text.h"
 #include "inject/background_thread.h"
 #include "inject/cupti/activity_encoder.h"
 #include "inject/recording/variables.h"
@@ -38,10 +37,19 @@ std::string_view variable_or_empty(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+struct Rank {
+  int64_t number;
+  bool is_of_task;  // and so shared by any workers that the task starts by itself
+
+  bool operator==(const Rank&) const = default;
+};
+
 // The innermost launcher's comes first.
-std::optional<int64_t> rank_from_launcher() {
-  for (const char* name : {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    if (const auto rank = number_at_start(variable_or_empty(name))) return rank;
+std::optional<Rank> rank_from_launcher() {
+  for (const std::string_view name :
+       {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    if (const auto number = number_at_start(variable_or_empty(name.data())))
+      return Rank{*number, name != "RANK"};
   }
   return std::nullopt;
 }
@@ -67,19 +75,14 @@ void tell_user(const std::string& message) {
   background_thread([&] { return write(STDERR_FILENO, line.data(), line.size()); }).join();
 }
 
-// Frameworks make these calls many times for each kernel, and they say nothing.
+// Older releases cannot do this, and the encoder then drops them.
 void leave_out_chatter() {
   constexpr uint32_t kMostCalls = 1000;
   for (const int domain : {kRuntimeDomain, kDriverDomain}) {
     for (uint32_t id = 1; id < kMostCalls; ++id) {
       const char* name = nullptr;
       if (api().cuptiGetCallbackName(domain, id, &name) != 0 || name == nullptr) continue;
-      if (is_one_of(
-              {name, std::strcspn(name, "_")},
-              {"cudaGetDevice", "cudaSetDevice", "cudaGetLastError", "cudaPeekAtLastError",
-               "cudaStreamIsCapturing", "cudaStreamGetCaptureInfo", "cuCtxGetCurrent", "cuCtxSetCurrent",
-               "cuCtxGetDevice", "cuDevicePrimaryCtxGetState", "cuDeviceGetAttribute", "cuGetProcAddress",
-               "cuKernelGetAttribute", "cuKernelGetName"})) {
+      if (is_chatter(name)) {
         (domain == kRuntimeDomain ? api().cuptiActivityEnableRuntimeApi : api().cuptiActivityEnableDriverApi)(
             id, uint8_t{0});
       }
@@ -89,21 +92,22 @@ void leave_out_chatter() {
 
 class Tracer {
  public:
-  Tracer(int file, const std::string& path, std::optional<int64_t> rank)
+  Tracer(int file, const std::string& path, std::optional<Rank> rank)
       : writer_(file, path, recording::kCudaContent, tell_user), rank_(rank) {
     std::array<char, 256> host{};
     gethostname(host.data(), host.size() - 1);
     recording::BlockBuilder& block = encoder_.block();
     block.add_at(std::clamp(unix_now(), window_.start, window_.end), recording::EntryType::start,
                  {static_cast<uint64_t>(pid_)}, {program_invocation_short_name, host.data()});
-    if (rank_) block.add(recording::EntryType::rank, {static_cast<uint64_t>(*rank_)});
+    if (rank_) add_rank(*rank_);
     encoder_.flush();
   }
 
   void start() {
     if (const std::string failure = claim_cupti(); !failure.empty()) {
       warn("no CUDA work is recorded: " + failure);
-      return close_file();
+      close_file();
+      return;
     }
     std::atexit([] { guarded([] { current->stop_at_exit(); }); });
     background_thread([this] { guarded([&] { keep_flushing(); }); }).detach();
@@ -135,12 +139,11 @@ class Tracer {
           "in ACCELSCOPE_CUPTI",
           version);
     }
-    Handle subscriber = nullptr;
     std::array<char, 256> holder{};
     SubscriberParameters parameters{.name = "accelscope", .holder = holder.data(), .holder_size = 255};
     int status = cupti.cuptiSubscribe_v2.address != nullptr
-                     ? cupti.cuptiSubscribe_v2(&subscriber, on_callback, nullptr, &parameters)
-                     : cupti.cuptiSubscribe(&subscriber, on_callback, nullptr);
+                     ? cupti.cuptiSubscribe_v2(&subscriber_, on_callback, nullptr, &parameters)
+                     : cupti.cuptiSubscribe(&subscriber_, on_callback, nullptr);
     if (status == kOtherSubscriber) {
       return fmt::format(
           "{} holds CUPTI, which serves one tool at a time. Counters are still recorded, and "
@@ -150,14 +153,14 @@ class Tracer {
     if (status != 0) return "CUPTI does not start: " + cupti.describe(status);
 
     cupti.cuptiSetThreadIdType(kSystemThreadIds);
-    cupti.cuptiEnableCallback(1U, subscriber, kRuntimeDomain, kDeviceReset);
+    cupti.cuptiEnableCallback(1U, subscriber_, kRuntimeDomain, kDeviceReset);
     for (const uint32_t id : {kStreamSynchronised, kContextSynchronised})
-      cupti.cuptiEnableCallback(1U, subscriber, kSynchronisationDomain, id);
+      cupti.cuptiEnableCallback(1U, subscriber_, kSynchronisationDomain, id);
     encoder_.block().add(recording::EntryType::fact, {version}, {"version.cupti"});
     status = cupti.cuptiActivityRegisterCallbacks(on_request, on_return);
     if (status == 0 && unix_now() >= window_.start) status = enable_timed_kinds();
     if (status != 0) {
-      cupti.cuptiUnsubscribe(subscriber);
+      cupti.cuptiUnsubscribe(subscriber_);
       return "CUPTI does not trace: " + cupti.describe(status) +
              ". Check that it is no newer than the driver";
     }
@@ -207,19 +210,30 @@ class Tracer {
     stop_early();
   }
 
-  // The program goes on, and pays nothing more.
+  // False if another tool has registered for the buffers, which CUPTI allows and does not report.
+  bool take_last_buffers() {
+    const bool is_due = is_buffer_due_;
+    const uint64_t before = buffers_returned_;
+    api().cuptiActivityFlushAll(kForcedFlush);
+    if (!is_due || buffers_returned_ != before) return true;
+    warn(
+        "another profiler in the process, such as torch.profiler, took CUPTI's buffers, so later CUDA work "
+        "is in its profile alone. With --no-kernels, record leaves CUPTI to it from the start");
+    return false;
+  }
+
+  // The program goes on, pays nothing more, and can have another profiler.
   void stop_early() {
-    {
-      const std::scoped_lock lock(control_);
-      if (is_closed_) return;
-      is_tracing_ = false;
-      for (const Kind kind : kTimedKinds) api().cuptiActivityDisable(kind);
-      for (const Kind kind : kDescribingKinds) api().cuptiActivityDisable(kind);
-    }
     std::this_thread::sleep_for(kFlushPeriod);  // for the work under way
     const std::scoped_lock lock(control_);
     if (is_closed_) return;
-    api().cuptiActivityFlushAll(kForcedFlush);
+    encode([&] { encoder_.expect_unfinished_work(); });
+    if (take_last_buffers()) {
+      for (const Kind kind : kTimedKinds) api().cuptiActivityDisable(kind);
+      for (const Kind kind : kDescribingKinds) api().cuptiActivityDisable(kind);
+      api().cuptiActivityFlushAll(kForcedFlush);
+    }
+    api().cuptiUnsubscribe(subscriber_);
     close_file();
   }
 
@@ -228,16 +242,15 @@ class Tracer {
     if (getpid() != pid_) return;
     const std::unique_lock lock(control_, std::chrono::system_clock::now() + 3s);
     if (!lock || is_closed_) return;
-    api().cuptiActivityFlushAll(kForcedFlush);
-    if (is_tracing_ && is_buffer_due_) {
-      warn(
-          "another profiler in the process, such as torch.profiler, took CUPTI's buffers, so later CUDA work "
-          "is in its profile alone. With --no-kernels, record leaves CUPTI to it from the start");
-    }
+    take_last_buffers();
     // A program can set its rank itself, after CUDA has started.
-    if (const auto rank = rank_from_launcher(); rank && rank != rank_)
-      encode([&] { encoder_.block().add(recording::EntryType::rank, {static_cast<uint64_t>(*rank)}); });
+    if (const auto rank = rank_from_launcher(); rank && rank != rank_) encode([&] { add_rank(*rank); });
     close_file();
+  }
+
+  void add_rank(Rank rank) {
+    encoder_.block().add(recording::EntryType::rank,
+                         {static_cast<uint64_t>(rank.number), rank.is_of_task ? 1U : 0U});
   }
 
   void close_file() {
@@ -270,16 +283,10 @@ class Tracer {
     }
   }
 
-  // CUPTI keeps a buffer while any of its work still runs, so one should fill within about a flush period.
+  // CUPTI keeps a buffer while any of its work still runs, so a killed process loses one. This holds 250
+  // launches.
   static void on_request(uint8_t** buffer, size_t* size, size_t* most_records) {
-    constexpr size_t kSmallest = size_t{32} << 10;
-    constexpr size_t kLargest = size_t{4} << 20;
-    static std::atomic<size_t> bytes = kSmallest;
-    static std::atomic<int64_t> last_request = 0;
-    const std::chrono::nanoseconds since(unix_now() - last_request.exchange(unix_now()));
-    if (since < kFlushPeriod / 8) bytes = std::min(2 * bytes, kLargest);
-    if (since > kFlushPeriod / 2) bytes = std::max(bytes / 2, kSmallest);
-    *size = bytes;
+    *size = size_t{64} << 10;
     *buffer = static_cast<uint8_t*>(std::malloc(*size));
     if (*buffer == nullptr) *size = 0;
     *most_records = 0;
@@ -288,6 +295,7 @@ class Tracer {
   static void on_return(Handle context, uint32_t stream, uint8_t* buffer, size_t /*size*/, size_t used) {
     Tracer& self = *current;
     self.is_buffer_due_ = false;
+    ++self.buffers_returned_;
     size_t dropped = 0;
     api().cuptiActivityGetNumDroppedRecords(context, stream, &dropped);
     if (getpid() == self.pid_) {
@@ -305,7 +313,9 @@ class Tracer {
   const pid_t pid_ = getpid();
   const Window window_ = wanted_window();
   recording::BlockWriter writer_;
-  std::optional<int64_t> rank_;
+  std::optional<Rank> rank_;
+  Handle subscriber_ = nullptr;
+  std::atomic<uint64_t> buffers_returned_ = 0;
   std::timed_mutex control_;  // held while calling CUPTI, which calls back for `encoding_`
   std::mutex encoding_;
   ActivityEncoder encoder_{writer_, window_, clock_offset()};
@@ -321,16 +331,20 @@ void start_tracing() {
   if (folder.empty() || unix_now() >= wanted_window().end) return;
   const auto rank = rank_from_launcher();
   const std::string stem = fmt::format("{}/{}{}{}", folder, recording::kCudaFilePrefix,
-                                       rank ? fmt::format("rank{}-", *rank) : "", getpid());
+                                       rank ? fmt::format("rank{}-", rank->number) : "", getpid());
   // A pid comes again after an exec, and in another container.
   for (int earlier = 0;; ++earlier) {
     const std::string path =
         fmt::format("{}{}{}", stem, earlier == 0 ? "" : fmt::format("-{}", earlier), recording::kExtension);
     const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file >= 0) return (Tracer::current = new Tracer(file, path, rank))->start();
+    if (file >= 0) {
+      (Tracer::current = new Tracer(file, path, rank))->start();
+      return;
+    }
     if (errno != EEXIST) {
-      return tell_user(fmt::format("no CUDA work is recorded: cannot write {}: {}", path,
-                                   std::generic_category().message(errno)));
+      tell_user(fmt::format("no CUDA work is recorded: cannot write {}: {}", path,
+                            std::generic_category().message(errno)));
+      return;
     }
   }
 }

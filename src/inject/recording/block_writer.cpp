@@ -1,5 +1,6 @@
 #include "inject/recording/block_writer.h"
 
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -34,16 +35,18 @@ struct BlockWriter::Queue {
   }
 
   // The job needs the last of the space more than its recording does.
-  bool is_nearly_full() const {
-    constexpr uint64_t kMostLeftFree = uint64_t{64} << 20;
+  bool would_fill_disk(size_t bytes) const {
+    constexpr uint64_t kMostLeftFree = 256'000'000;
     struct statvfs disk{};
-    return fstatvfs(file, &disk) == 0 &&
-           disk.f_bavail * disk.f_frsize < std::min(kMostLeftFree, disk.f_blocks * disk.f_frsize / 100);
+    return fstatvfs(file, &disk) == 0 && disk.f_blocks > 0 &&
+           disk.f_bavail * disk.f_frsize <
+               bytes + disk.f_frsize + std::min(kMostLeftFree, disk.f_blocks * disk.f_frsize / 100);
   }
 
   // Why it failed, or nothing.
   std::string write_all(std::string_view bytes) const {
-    if (is_nearly_full()) return "the disk is nearly full";
+    if (would_fill_disk(bytes.size())) return "the disk is nearly full";
+    if (struct stat status{}; fstat(file, &status) == 0 && status.st_nlink == 0) return "it has been deleted";
     while (!bytes.empty()) {
       const ssize_t count = write(file, bytes.data(), bytes.size());
       if (count < 0 && errno != EINTR) return std::generic_category().message(errno);

@@ -11,8 +11,8 @@ using namespace machine_lane;
 constexpr double kMebibyte = 1 << 20;
 constexpr int kLinkWindowMs = 50;
 
-// Only the first status means the same in every driver.
 const char* explain_dcmi(int status) {
+  if (status == dcmi::kNotSupported) return "it is not supported";
   return status == DriverFunction<int()>::kAbsent ? "the driver lacks the call" : nullptr;
 }
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <atomic>
 #include <bit>
 
 #include "record/devices/sources.h"
@@ -47,13 +48,27 @@ class Gpu {
 
   std::vector<DriverReading> readings() const {
     std::vector<DriverReading> all{utilisation(), memory(), clocks(), throttling(), power(), temperature()};
-    std::optional<DriverReading> gpm = metrics();
-    if (gpm) all.push_back(std::move(*gpm));
-    if (!gpm) all.insert(all.end(), {pcie(), nvlink(), no_metrics()});
+    const auto from_gpm = std::make_shared<LinksFromGpm>();
+    all.insert(all.end(), {metrics(from_gpm), unless_in_gpm(pcie(), {from_gpm, &from_gpm->pcie}),
+                           unless_in_gpm(nvlink(), {from_gpm, &from_gpm->nvlink})});
     return all;
   }
 
  private:
+  // GPM gives the links' rates without blocking, for as long as it works.
+  struct LinksFromGpm {
+    std::atomic<bool> pcie = false;
+    std::atomic<bool> nvlink = false;
+  };
+
+  static DriverReading unless_in_gpm(DriverReading reading,
+                                     const std::shared_ptr<std::atomic<bool>>& is_in_gpm) {
+    reading.read = [is_in_gpm, read = std::move(reading.read)](Readings& readings, Lanes lanes) {
+      return *is_in_gpm ? 0 : read(readings, lanes);
+    };
+    return reading;
+  }
+
   static std::vector<LiveLane> link_lanes(std::string_view link) {
     return {{{link, "Transmit"}, kBytesPerSecond}, {{link, "Receive"}, kBytesPerSecond}};
   }
@@ -189,12 +204,8 @@ class Gpu {
             }};
   }
 
-  static DriverReading no_metrics() {
-    return {"GPM metrics (Hopper and later)", {}, [](Readings&, Lanes) { return nvml::kNotSupported; }};
-  }
-
   // They are worked out from two samples, which must be over 100 ms apart.
-  std::optional<DriverReading> metrics() const {
+  DriverReading metrics(const std::shared_ptr<LinksFromGpm>& links) const {
     constexpr std::string_view kGroup = "GPU Metrics";
     const std::vector<LiveLane> pcie = link_lanes("PCIE");
     const std::vector<LiveLane> nvlink = link_lanes("NVLink");
@@ -215,22 +226,27 @@ class Gpu {
     if (api_->nvmlGpmQueryDeviceSupport(handle_, &support) != 0 || support.is_supported == 0 ||
         api_->nvmlGpmSampleAlloc(&query->earlier) != 0 || api_->nvmlGpmSampleAlloc(&query->later) != 0 ||
         api_->nvmlGpmSampleGet(handle_, query->earlier) != 0) {
-      return std::nullopt;
+      return {"GPM metrics (Hopper and later)", {}, [](Readings&, Lanes) { return nvml::kNotSupported; }};
     }
+    links->pcie = links->nvlink = true;
     DriverReading reading{.name = "GPM metrics", .shortest_interval = 200ms};
     for (const auto& [id, lane] : wanted) {
       query->metrics.at(query->count++).id = id;
       reading.lanes.push_back(lane);
     }
-    reading.read = [*this, query](Readings& readings, Lanes lanes) {
-      if (const int status = api_->nvmlGpmSampleGet(handle_, query->later)) return status;
+    reading.read = [*this, query, links](Readings& readings, Lanes lanes) {
+      int status = api_->nvmlGpmSampleGet(handle_, query->later);
       const bool is_long_enough = readings.seconds() > 0.1;
-      const int status = is_long_enough ? api_->nvmlGpmMetricsGet(query.get()) : 0;
+      if (status == 0 && is_long_enough) status = api_->nvmlGpmMetricsGet(query.get());
       std::swap(query->earlier, query->later);
-      for (size_t at = 0; is_long_enough && status == 0 && at < lanes.size(); ++at) {
+      for (size_t at = 0; (is_long_enough || status != 0) && at < lanes.size(); ++at) {
         const nvml::GpmMetric& metric = query->metrics.at(at);
-        if (metric.status == 0)
-          readings.mean(lanes[at], metric.value * (lanes[at].unit == kPercent ? 1 : 1 << 20));
+        std::atomic<bool>& has_link = lanes[at].group == "PCIE" ? links->pcie : links->nvlink;
+        const bool is_link = lanes[at].unit == kBytesPerSecond;
+        const bool is_known = status == 0 && metric.status == 0;
+        if (is_link && !is_known) has_link = false;
+        if (is_known && (!is_link || has_link))
+          readings.mean(lanes[at], metric.value * (is_link ? 1 << 20 : 1));
       }
       return status;
     };

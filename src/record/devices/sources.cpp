@@ -13,13 +13,12 @@ class DriverCalls {
   }
 
   void look(Readings& readings) {
-    constexpr int kMostFailuresInARow = 10;
+    constexpr int kMostFailuresInARow = 5;
     const int status = reading_.read(readings, reading_.lanes);
-    has_worked_ |= status == 0;
     failures_ = status == 0 ? 0 : failures_ + 1;
     if (status == 0) return;
     const char* cause = explain_(status);
-    if (cause == nullptr && has_worked_ && failures_ < kMostFailuresInARow) return;
+    if (cause == nullptr && failures_ < kMostFailuresInARow) return;
     throw Error(fmt::format("on device {}, {}", device_,
                             cause != nullptr ? cause : fmt::format("the driver gives status {}", status)));
   }
@@ -29,7 +28,6 @@ class DriverCalls {
   DriverReading reading_;
   const char* (*explain_)(int);
   int failures_ = 0;
-  bool has_worked_ = false;
 };
 
 }  // namespace

@@ -40,7 +40,9 @@ Hierarchy hierarchy_of(const fs::path& root, std::string_view controller) {
     if (!is_its_kind || below_mount.native().starts_with("..")) continue;
     found.groups.push_back(group);
     for (const fs::path& part : below_mount) {
-      if (part != "." && is_folder(group /= part)) found.groups.insert(found.groups.begin(), group);
+      if (part == ".") continue;
+      group /= part;
+      if (is_folder(group)) found.groups.insert(found.groups.begin(), group);
     }
   }
   return found;

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <map>
 
 #include "base/decimal.h"
@@ -30,12 +31,14 @@ struct ProcessStatus {
     status.children_ticks += next(0);
     status.threads = next(2);
     status.pages = next(3);
+    status.reaps = (next(8) & (1U << (SIGCHLD - 1U))) == 0;
     status.has_ended &= status.threads <= 1;
     return status;
   }
 
   std::string_view name;
   bool has_ended = false;
+  bool reaps = true;  // it does not ignore SIGCHLD
   pid_t parent = 0;
   uint64_t faults = 0;
   uint64_t own_ticks = 0;
@@ -48,8 +51,8 @@ struct ProcessStatus {
 // counts even processes that came and went between two looks.
 class ProcessTree {
  public:
-  ProcessTree(const fs::path& root, pid_t command)
-      : proc_(root / "proc"), last_pid_file_(proc_ / "loadavg"), strangers_(list_pids()) {
+  ProcessTree(const fs::path& root, pid_t command, pid_t reaper)
+      : proc_(root / "proc"), reaper_(reaper), last_pid_file_(proc_ / "loadavg"), strangers_(list_pids()) {
     if (!adopt(command)) throw Error(fmt::format("{}/{}/stat cannot be read", proc_.native(), command));
   }
 
@@ -82,7 +85,7 @@ class ProcessTree {
   }
 
  private:
-  static constexpr std::string_view kGroup = "Command";
+  static constexpr std::string_view kGroup = machine_lane::kCommandRead.group;
   static constexpr std::string_view kEachGroup = "Command's processes";
   enum Quantity : uint8_t { kTicks, kFaults, kRead, kWritten, kQuantities };
   using Totals = std::array<uint64_t, kQuantities>;
@@ -98,8 +101,11 @@ class ProcessTree {
     pid_t parent = 0;
     Totals totals{};
     Total own_ticks;
+    std::string name;
     std::optional<OwnLanes> lanes;
-    int looks = 0;
+    std::optional<OwnLanes> before_exec;
+    int64_t looks = 0;
+    bool reaps = true;
     bool is_gone = false;
   };
 
@@ -134,7 +140,7 @@ class ProcessTree {
       if (const auto status = ProcessStatus::of(SystemFile(proc_ / std::to_string(pid) / "stat").read()))
         children.emplace(status->parent, pid);
     }
-    std::vector<pid_t> parents;
+    std::vector<pid_t> parents{reaper_};
     for (const auto& [pid, member] : members_) parents.push_back(pid);
     for (size_t at = 0; at < parents.size(); ++at) {
       for (auto [child, end] = children.equal_range(parents[at]); child != end; ++child) {
@@ -146,6 +152,7 @@ class ProcessTree {
 
   static void update(Member& member, const ProcessStatus& status) {
     member.parent = status.parent;
+    member.reaps = status.reaps;
     member.totals[kTicks] = status.own_ticks + status.children_ticks;
     member.totals[kFaults] = status.faults;
     const std::string_view traffic = member.traffic_file.read();
@@ -153,12 +160,23 @@ class ProcessTree {
     member.totals[kWritten] = number_after(traffic, "write_bytes:").value_or(member.totals[kWritten]);
   }
 
-  // The shortest-lived processes get no lanes of their own, nor do those past a limit.
+  // Once many processes have had lanes of their own, a new one has to last longer for them.
+  bool deserves_lanes(const Member& member) const {
+    constexpr int kMostWithLanes = 2048;
+    return with_lanes_ < kMostWithLanes && member.looks >= (with_lanes_ < 128 ? 2 : 20);
+  }
+
   void look_at(pid_t pid, Member& member, const ProcessStatus& status, Readings& readings) {
-    constexpr int kMostWithLanes = 256;
     const auto ticks = member.own_ticks.growth(status.own_ticks);
-    if (++member.looks == 2 && with_lanes_ < kMostWithLanes) {
+    ++member.looks;
+    if (member.lanes && member.name != status.name) {
+      member.before_exec = std::exchange(member.lanes, std::nullopt);
+      readings.mean(member.before_exec->cpu, 0);
+      readings.level(member.before_exec->resident, 0);
+    }
+    if (!member.lanes && deserves_lanes(member)) {
       ++with_lanes_;
+      member.name = status.name;
       const std::string name = fmt::format("{} {}", status.name, pid);
       member.lanes = OwnLanes{{{kEachGroup, name + "/CPU"}, machine_lane::kPercent},
                               {{kEachGroup, name + "/Resident"}, machine_lane::kBytes}};
@@ -175,31 +193,36 @@ class ProcessTree {
       if (!status) readings.level(member.lanes->cpu, 0);
       readings.level(member.lanes->resident, 0);
     }
-    // An orphan's totals pass to no member.
-    if (status || members_.contains(member.parent)) return;
+    const auto parent = members_.find(member.parent);
+    if (status || (parent != members_.end() && parent->second.reaps)) return;
     for (size_t quantity = 0; quantity < kQuantities; ++quantity)
-      orphans_[quantity] += member.totals[quantity];
+      unclaimed_[quantity] += member.totals[quantity];
   }
 
   // A child that is reaped between two reads counts twice or not at all for one look, so sums never fall.
+  // What stays missing is not going to be claimed.
   void add_totals(Readings& readings) {
     const std::array<double, kQuantities> scales{percent_each_tick_, 1, 1, 1};
     for (size_t quantity = 0; quantity < kQuantities; ++quantity) {
-      uint64_t sum = orphans_[quantity];
+      uint64_t sum = unclaimed_[quantity];
       for (const auto& [pid, member] : members_) sum += member.is_gone ? 0 : member.totals[quantity];
+      if (std::exchange(was_short_[quantity], sum < sums_[quantity]) && sum < sums_[quantity])
+        unclaimed_[quantity] += sums_[quantity] - sum;
       const uint64_t before = std::exchange(sums_[quantity], std::max(sums_[quantity], sum));
       readings.rate(total_lanes_[quantity], static_cast<double>(sums_[quantity] - before), scales[quantity]);
     }
   }
 
   fs::path proc_;
+  pid_t reaper_;
   SystemFile last_pid_file_;
   std::vector<pid_t> strangers_;  // sorted; all that have been looked at
   std::map<pid_t, Member> members_;
   std::optional<uint64_t> searched_at_pid_;
   SteadyTime next_search_;
   int with_lanes_ = 0;
-  Totals orphans_{};
+  Totals unclaimed_{};  // of ended processes that no member waited for
+  std::array<bool, kQuantities> was_short_{};
   Totals sums_{};
   double page_bytes_ = static_cast<double>(sysconf(_SC_PAGESIZE));
   double percent_each_tick_ = 100 / static_cast<double>(sysconf(_SC_CLK_TCK));
@@ -209,14 +232,14 @@ class ProcessTree {
   std::array<LiveLane, kQuantities> total_lanes_{
       LiveLane{{kGroup, "CPU"}, machine_lane::kPercent},
       LiveLane{{kGroup, "Major faults"}, machine_lane::kPerSecond},
-      LiveLane{{kGroup, "Disk read"}, machine_lane::kBytesPerSecond},
-      LiveLane{{kGroup, "Disk write"}, machine_lane::kBytesPerSecond}};
+      LiveLane{machine_lane::kCommandRead, machine_lane::kBytesPerSecond},
+      LiveLane{machine_lane::kCommandWrite, machine_lane::kBytesPerSecond}};
 };
 
 }  // namespace
 
-Sampler process_sampler(const fs::path& root, pid_t command) {
-  auto tree = std::make_shared<ProcessTree>(root, command);
+Sampler process_sampler(const fs::path& root, pid_t command, pid_t reaper) {
+  auto tree = std::make_shared<ProcessTree>(root, command, reaper);
   return {"process tree", [tree](Readings& readings) { tree->look(readings); },
           [tree] { return tree->shortest_interval(); }};
 }

@@ -18,6 +18,7 @@ Sampler cgroup_sampler(const fs::path& root);
 // One for each port, since a card's firmware answers slowly.
 std::vector<Sampler> rdma_samplers(const fs::path& root);
 
-Sampler process_sampler(const fs::path& root, pid_t command);
+// New children of `reaper` are the command's orphans.
+Sampler process_sampler(const fs::path& root, pid_t command, pid_t reaper);
 
 }  // namespace accelscope::record

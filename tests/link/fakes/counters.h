@@ -8,7 +8,7 @@
 
 // The fake drivers' counters are constants. FAKE takes these settings for them:
 //   throttled=D     D runs at half its clock; a GPU says that it is too hot
-//   gpm=1           the GPUs have GPM           old=1  the driver lacks newer calls and fields
+//   gpm=1           the GPUs have GPM; 2, it then fails      old=1  the driver lacks newer calls and fields
 //   lost=D          D's utilisation fails after 300 ms
 //   power_ms=N      reading the power takes N ms       crash_ms=N  it crashes after N ms
 //   v2=1            DCMI has only its dcmiv2_ forms

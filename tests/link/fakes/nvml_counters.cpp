@@ -99,6 +99,7 @@ int nvmlGpmSampleGet(void* /*device*/, void* sample) {
 
 // A metric's value is its id.
 int nvmlGpmMetricsGet(nvml::GpmQuery* query) {
+  if (setting("gpm") == 2) return nvml::kNoPermission;
   if (*static_cast<double*>(query->later) - *static_cast<double*>(query->earlier) <= 0.1) return 2;
   for (unsigned at = 0; at < query->count; ++at) query->metrics.at(at).value = query->metrics.at(at).id;
   return 0;

@@ -141,7 +141,10 @@ CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* subscriber, CUpti_Callback
 #endif
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*subscriber*/) {
-  return locked([](State& all) { all.callbacks.clear(); });
+  return locked([](State& all) {
+    all.callbacks.clear();
+    all.subscriber = nullptr;
+  });
 }
 
 CUptiResult cuptiEnableCallback(uint32_t /*enable*/, CUpti_SubscriberHandle /*subscriber*/,
@@ -171,9 +174,12 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
   return locked([&](State& all) { all.kinds.erase(kind); });
 }
 
+// CUDA 12 had none at first.
+#if CUPTI_API_VERSION >= 130000
 CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId cbid, uint8_t /*enable*/) {
   return locked([&](State& all) { all.silenced_calls.insert(cbid); });
 }
+#endif
 
 CUptiResult cuptiActivityFlushAll(uint32_t /*flag*/) {
   return locked([](State& /*all*/) { return_buffer(); });

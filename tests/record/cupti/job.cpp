@@ -247,7 +247,8 @@ int main(int argc, char** argv) {
       {"reset", [](int) { fake_cupti::reset_device(); }},
       {"subscribe",
        [](int) {
-         cuptiSubscribe(nullptr, [](void*, CUpti_CallbackDomain, uint32_t, const void*) {}, nullptr);
+         std::cout << cuptiSubscribe(
+             nullptr, [](void*, CUpti_CallbackDomain, uint32_t, const void*) {}, nullptr);
        }},
       {"take_buffers", [](int) { take_buffers(); }},
       {"refuse", fake_cupti::fail_to_enable},
