@@ -86,6 +86,18 @@ def cupti_rate(title: str, action: str, records: int = 10_000_000) -> None:
     print(f"| CUPTI, {title} | {cost} |")
 
 
+def gpu_cost() -> None:
+    loop = [str(BUILD / "gpu-bundle/known-kernels"), "loop"]
+    if not Path(loop[0]).exists() or subprocess.run(loop, capture_output=True, check=False).returncode != 0:
+        print("| A training-like loop on a GPU | not measured: it needs a GPU and `make gpu-bundle` |")
+        return
+    alone, recorded = [], []
+    for _ in range(5):
+        alone.append(float(subprocess.check_output(loop)))
+        recorded.append(float(start(["--", *loop]).communicate()[0]))
+    print(f"| A training-like loop on a GPU | {min(recorded) / min(alone):.3f} × without |")
+
+
 print("\n| Recording | Cost |\n|---|---:|")
 sampling_cost("a command of one process", 1)
 sampling_cost("72 processes", 72)
@@ -93,3 +105,4 @@ sampling_cost("72 processes and 8 fake GPUs", 72, "devices=8 gpm=1")
 sampling_memory()
 cupti_rate("launches and their kernels", "flood")
 cupti_rate("graphs' kernels", "graphs")
+gpu_cost()

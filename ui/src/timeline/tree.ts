@@ -91,17 +91,19 @@ function contentsOf(source: Source, { tracks, lanes, hardware }: SourceTracks): 
   );
   return [
     ...processes(HOST),
+    ...(source.isMachine ? laneGroups(HOST) : []),
     ...devices
       .sort((a, b) => a - b)
-      .map((device) => {
+      .map((device, position) => {
         const role = source.devices.includes(device) ? "device" : "group";
         const detail = hardware[`device.${String(device)}.name`];
-        return adopt(node(deviceKey(source.id, device), role, `Device ${String(device)}`, { detail }), [
-          ...processes(device),
-          ...laneGroups(device),
-        ]);
+        const startsOpen = !source.isMachine || position === 0;
+        return adopt(
+          node(deviceKey(source.id, device), role, `Device ${String(device)}`, { detail, startsOpen }),
+          [...processes(device), ...laneGroups(device)],
+        );
       }),
-    ...laneGroups(HOST),
+    ...(source.isMachine ? [] : laneGroups(HOST)),
   ];
 }
 
