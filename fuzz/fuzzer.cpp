@@ -183,7 +183,7 @@ void fuzz_links(std::string_view data) {
 // The data are a block's entries, since no mutation would get past the checksum.
 void fuzz_recording(std::string_view data) {
   using namespace recording;
-  if (data.data() == nullptr) return;
+  // NOLINTNEXTLINE(clang-analyzer-core.*): it takes xxHash's test for null to mean that the data can be
   const BlockHead head{static_cast<uint32_t>(data.size()), XXH64(data.data(), data.size(), 0)};
   const std::string block = std::string(kBlockMark) +
                             std::string(reinterpret_cast<const char*>(&head), sizeof head) +

@@ -148,7 +148,7 @@ class Supervisor {
   }
 
   // The shell watches this process. Without one, nobody would continue it.
-  void follow_stop() {
+  void follow_stop() const {
     siginfo_t child{};
     if (waitid(P_PID, command_, &child, WSTOPPED | WNOHANG) != 0 || child.si_pid == 0) return;
     sigset_t pending;
