@@ -9,11 +9,15 @@ comma := ,
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DACCELSCOPE_WERROR=$(WERROR) $(2) >/dev/null && \
         cmake --build $(1) -j $(JOBS) --target $(3)
 
-.PHONY: all demo test test-sanitized fuzz lint format docs ptx gpu-bundle gpu-check bench clean
+.PHONY: all deb demo test test-sanitized fuzz lint format docs ptx gpu-bundle gpu-check bench clean
 
 all:
 	@scripts/install-packages build
 	@$(call build,$(BUILD),,accelscope make-example python-package)
+
+deb: all
+	@scripts/install-packages package
+	cpack --config $(BUILD)/CPackConfig.cmake
 
 demo: all
 	@$(BUILD)/make-example $(BUILD)/example

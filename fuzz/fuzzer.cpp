@@ -52,14 +52,15 @@ void draw_timeline(const Profile& profile) {
   totals_by_name(timeline);
   for (const TimelineSource& source : timeline.sources()) {
     const Window window{source.time().start, (source.time().length() / 64) + 1, 65};
+    const Window from_own_start{0, window.step, window.buckets};
     source.index_all(1);
     source.activity(window);
-    for (const int32_t device : source.working_devices()) source.strip(device).draw(window);
+    for (const int32_t device : source.working_devices()) source.strip(device).draw(from_own_start);
     for (size_t lane = 0; lane < source.partition.lanes.size(); ++lane) source.lane(lane).draw(window);
     for (Row row = 0; row < source.partition.slices.size(); ++row) {
       const TrackIndex& index = source.track(source.track_number(row));
       TrackIndex::Picture scratch;
-      index.draw(index.locate(row).level, window, scratch,
+      index.draw(index.locate(row).level, from_own_start, scratch,
                  [&](auto pieces, auto) { require(!pieces.empty() || source.partition.is_outlier(row)); });
       links_of(source.partition, row);
     }

@@ -69,6 +69,7 @@ std::function<Exit()> declare_cache(Flags& flags) {
 
 }  // namespace
 
-const Command kCacheCommand{"cache", "List or clear the cache of parsed profiles", declare_cache};
+const Command kCacheCommand{"cache", "List or clear the cache of parsed profiles", "cache clear",
+                            declare_cache};
 
 }  // namespace accelscope::cli

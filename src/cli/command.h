@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "cli/completion.h"
+
 namespace CLI {
 class App;
 }
@@ -17,7 +19,8 @@ enum Exit : int { kDone = 0, kCheckFailed = 1, kBadUsageOrInput = 2 };  // NOLIN
 // What a command declares its arguments with. It keeps CLI11, which is slow to compile, in one file.
 class Flags {
  public:
-  Flags(CLI::App& app, std::span<char* const> after_dashes) : app_(app), after_dashes_(after_dashes) {}
+  Flags(CLI::App& app, Vocabulary& vocabulary, std::span<char* const> after_dashes)
+      : app_(app), vocabulary_(vocabulary), after_dashes_(after_dashes) {}
 
   void toggle(const char* names, bool& value, const char* help);
   void text(const char* names, const char* placeholder, std::optional<std::string>& value, const char* help);
@@ -34,12 +37,14 @@ class Flags {
 
  private:
   CLI::App& app_;
+  Vocabulary& vocabulary_;
   std::span<char* const> after_dashes_;
 };
 
 struct Command {
   const char* name;
   const char* summary;
+  const char* example;  // what follows "accelscope"
 
   // Declares the flags, and returns what to run once they are parsed. That throws Error for exit 2.
   std::function<Exit()> (*declare)(Flags&);
@@ -48,7 +53,9 @@ struct Command {
 
 extern const Command kBandwidthCommand;
 extern const Command kCacheCommand;
+extern const Command kCompletionCommand;
 extern const Command kDiffCommand;
+extern const Command kDoctorCommand;
 extern const Command kDumpCommand;
 extern const Command kExportCommand;
 extern const Command kRecordCommand;

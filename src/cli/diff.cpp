@@ -171,6 +171,7 @@ std::function<Exit()> declare_diff(Flags& flags) {
 
 }  // namespace
 
-const Command kDiffCommand{"diff", "Explain what changed between two runs", declare_diff};
+const Command kDiffCommand{"diff", "Explain what changed between two runs",
+                           "diff before/ after/ --fail-above 3", declare_diff};
 
 }  // namespace accelscope::cli

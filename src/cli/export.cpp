@@ -109,6 +109,6 @@ std::function<Exit()> declare_export(Flags& flags) {
 }  // namespace
 
 const Command kExportCommand{"export", "Write a cut as Chrome JSON, SQLite or an HTML report",
-                             declare_export};
+                             "export profiles/ --step 10 -o step10.json.gz", declare_export};
 
 }  // namespace accelscope::cli

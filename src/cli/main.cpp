@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "cli/bandwidth/measuring.h"
 #include "cli/command.h"
 #include "cli/logging.h"
@@ -29,6 +30,8 @@ void Flags::number(const char* names, std::optional<int>& value, int lowest, int
 void Flags::choice(const char* names, std::string& value, const std::vector<std::string>& choices,
                    const char* help) {
   app_.add_option(names, value, help)->type_name("NAME")->check(CLI::IsMember(choices).description(""));
+  for (const std::string_view name : split(names, ','))
+    (name.starts_with('-') ? vocabulary_.values[std::string(name)] : vocabulary_.words) = choices;
 }
 
 void Flags::repeated(const char* names, const char* placeholder, std::vector<std::string>& values,
@@ -68,6 +71,15 @@ std::span<char* const> cut_off_command(int& argc, char** argv) {
   return dashes == words.end() ? std::span<char* const>() : words.subspan(argc + 1);
 }
 
+void finish_help(CLI::App& app, const std::string& path, const char* example) {
+  const std::string remark = app.get_footer();
+  app.footer(fmt::format("{}Example:\n  accelscope {}\n", remark.empty() ? "" : remark + "\n\n", example));
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->get_group().empty()) continue;
+    for (const std::string& name : option->get_lnames()) vocabularies()[path].flags.push_back("--" + name);
+  }
+}
+
 Exit run(int argc, char** argv) {
   start_logging(0, nullptr);
   if (argc > 0 && fs::path(argv[0]).filename() == "nvbandwidth")
@@ -89,16 +101,22 @@ Exit run(int argc, char** argv) {
 
   const std::span<char* const> after_dashes = cut_off_command(argc, argv);
   std::vector<std::pair<CLI::App*, std::function<Exit()>>> commands;
-  const std::function<void(CLI::App&, const Command*)> add = [&](CLI::App& parent, const Command* command) {
-    CLI::App* own = parent.add_subcommand(command->name, command->summary);
-    Flags flags(*own, after_dashes);
+  using Add = std::function<void(CLI::App&, const std::string&, const Command*)>;
+  const Add add = [&](CLI::App& parent, const std::string& above, const Command* command) {
+    const std::string path = (above.empty() ? "" : above + " ") + command->name;
+    vocabularies()[above].words.emplace_back(command->name);
+    CLI::App* own = parent.add_subcommand(command->name, command->summary)->footer("");
+    Flags flags(*own, vocabularies()[path], after_dashes);
     if (command->declare != nullptr) commands.emplace_back(own, command->declare(flags));
-    for (const Command* subcommand : command->subcommands) add(*own, subcommand);
+    for (const Command* subcommand : command->subcommands) add(*own, path, subcommand);
     add_verbosity(*own);
+    finish_help(*own, path, command->example);
   };
-  for (const Command* command : {&kReportCommand, &kViewCommand, &kDiffCommand, &kSqlCommand, &kExportCommand,
-                                 &kRecordCommand, &kDumpCommand, &kBandwidthCommand, &kCacheCommand})
-    add(app, command);
+  for (const Command* command :
+       {&kReportCommand, &kViewCommand, &kDiffCommand, &kSqlCommand, &kExportCommand, &kRecordCommand,
+        &kDumpCommand, &kBandwidthCommand, &kCacheCommand, &kDoctorCommand, &kCompletionCommand})
+    add(app, "", command);
+  finish_help(app, "", kReportCommand.example);
 
   try {
     app.parse(argc, argv);

@@ -86,14 +86,13 @@ std::function<Exit()> declare_record(Flags& flags) {
   flags.text("--duration", "TIME", own->duration, "Stop recording after this long; the command goes on");
   flags.toggle("--no-kernels", own->without_kernels, "Counters only, which leaves CUPTI to torch.profiler");
   flags.command_after_dashes(own->command,
-                             "The command follows --. With none, the machine is recorded until Ctrl-C.\n\n"
-                             "  accelscope record -o run -- python train.py");
+                             "The command follows --. With none, the machine is recorded until Ctrl-C.");
   return [own] { return run_record(*own); };
 }
 
 }  // namespace
 
 const Command kRecordCommand{"record", "Run a command and record its kernels and the machine's counters",
-                             declare_record};
+                             "record -o run -- python train.py", declare_record};
 
 }  // namespace accelscope::cli

@@ -75,6 +75,7 @@ std::function<Exit()> declare_report(Flags& flags) {
 
 }  // namespace
 
-const Command kReportCommand{"report", "Show where the device time went", declare_report};
+const Command kReportCommand{"report", "Show where the device time went", "report profiles/ --step 10",
+                             declare_report};
 
 }  // namespace accelscope::cli

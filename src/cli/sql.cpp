@@ -82,6 +82,7 @@ std::function<Exit()> declare_sql(Flags& flags) {
 
 }  // namespace
 
-const Command kSqlCommand{"sql", "Query profiles with SQL", declare_sql};
+const Command kSqlCommand{"sql", "Query profiles with SQL",
+                          "sql profiles/ -q \"SELECT name, total_ns FROM kernel LIMIT 5\"", declare_sql};
 
 }  // namespace accelscope::cli

@@ -35,6 +35,7 @@ std::function<Exit()> declare_view(Flags& flags) {
 
 }  // namespace
 
-const Command kViewCommand{"view", "Explore profiles in the browser", declare_view};
+const Command kViewCommand{"view", "Explore profiles in the browser", "view profiles/ --port 8000 --no-open",
+                           declare_view};
 
 }  // namespace accelscope::cli

@@ -17,6 +17,15 @@ fs::path program_folder() {
   return fs::read_symlink("/proc/self/exe", ignored).parent_path();
 }
 
+}  // namespace
+
+int cuda_driver_version() {
+  int version = 0;
+  if (const int status = cuda::Api{driver_library("libcuda.so.1")}.cuDriverGetVersion(&version))
+    throw Error(fmt::format("libcuda.so.1 is no working driver: it gives status {}", status));
+  return version;
+}
+
 fs::path injected_library() {
   constexpr const char* kName = "libaccelscope_cupti.so";
   for (const char* folder : {".", "../lib", "../lib64"}) {
@@ -26,7 +35,6 @@ fs::path injected_library() {
   throw Error(fmt::format("{} is not beside the program or in ../lib", kName));
 }
 
-// For a program that brings none: the latest that is no newer than the driver.
 std::optional<fs::path> find_cupti(int driver_version) {
   std::vector<fs::path> folders{program_folder()};
   for (const std::string_view home :
@@ -45,12 +53,8 @@ std::optional<fs::path> find_cupti(int driver_version) {
   return std::nullopt;
 }
 
-}  // namespace
-
 std::vector<std::string> cuda_injection_variables(const fs::path& folder) {
-  int driver_version = 0;
-  if (const int status = cuda::Api{driver_library("libcuda.so.1")}.cuDriverGetVersion(&driver_version))
-    throw Error(fmt::format("libcuda.so.1 is no working driver: it gives status {}", status));
+  const int driver_version = cuda_driver_version();
   const fs::path library = injected_library();
   if (const std::string_view other = environment(kDriverHook); !other.empty())
     throw Error(fmt::format("another tool has set {} to {}, and CUDA takes only one", kDriverHook, other));

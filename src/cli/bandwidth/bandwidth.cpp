@@ -280,6 +280,6 @@ std::function<Exit()> declare_bandwidth(Flags& flags) {
 }  // namespace
 
 const Command kBandwidthCommand{"bandwidth", "Measure every link, and say whether the machine is healthy",
-                                declare_bandwidth};
+                                "bandwidth --check -o node.json", declare_bandwidth};
 
 }  // namespace accelscope::cli

@@ -79,6 +79,7 @@ std::function<Exit()> declare_check(Flags& flags) {
 
 }  // namespace
 
-const Command kDumpCheckCommand{"check", "Validate an acl.json, and say what it dumps", declare_check};
+const Command kDumpCheckCommand{"check", "Validate an acl.json, and say what it dumps",
+                                "dump check acl.json --dialect full", declare_check};
 
 }  // namespace accelscope::cli

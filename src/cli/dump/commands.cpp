@@ -25,6 +25,7 @@ std::string read_config(const fs::path& path) {
   return std::string(MappedFile(path).bytes().substr(0, kLargestConfig + 1));
 }
 
-const Command kDumpCommand{"dump", "Capture, show and compare tensors", nullptr, kDumpCommands};
+const Command kDumpCommand{"dump", "Capture, show and compare tensors", "dump compare test/ reference/",
+                           nullptr, kDumpCommands};
 
 }  // namespace accelscope::cli

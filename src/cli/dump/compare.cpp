@@ -111,6 +111,6 @@ std::function<Exit()> declare_compare(Flags& flags) {
 }  // namespace
 
 const Command kDumpCompareCommand{"compare", "Name the first operator at which two dumps diverge",
-                                  declare_compare};
+                                  "dump compare test/ reference/", declare_compare};
 
 }  // namespace accelscope::cli

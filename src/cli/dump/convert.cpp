@@ -45,6 +45,6 @@ std::function<Exit()> declare_convert(Flags& flags) {
 }  // namespace
 
 const Command kDumpConvertCommand{"convert", "Write a dump's tensors as .npy files in plain layout",
-                                  declare_convert};
+                                  "dump convert dump/ -o arrays", declare_convert};
 
 }  // namespace accelscope::cli

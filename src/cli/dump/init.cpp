@@ -98,6 +98,7 @@ std::function<Exit()> declare_init(Flags& flags) {
 
 }  // namespace
 
-const Command kDumpInitCommand{"init", "Write a valid acl.json", declare_init};
+const Command kDumpInitCommand{"init", "Write a valid acl.json", "dump init acl.json --data stats",
+                               declare_init};
 
 }  // namespace accelscope::cli

@@ -107,6 +107,7 @@ std::function<Exit()> declare_run(Flags& flags) {
 
 }  // namespace
 
-const Command kDumpRunCommand{"run", "Run an ONNX model and capture its tensors", declare_run};
+const Command kDumpRunCommand{"run", "Run an ONNX model and capture its tensors",
+                              "dump run model.onnx --input x.npy -o reference", declare_run};
 
 }  // namespace accelscope::cli

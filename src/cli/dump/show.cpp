@@ -65,6 +65,7 @@ std::function<Exit()> declare_show(Flags& flags) {
 
 }  // namespace
 
-const Command kDumpShowCommand{"show", "List a dump's tensors, and find the first NaN or Inf", declare_show};
+const Command kDumpShowCommand{"show", "List a dump's tensors, and find the first NaN or Inf",
+                               "dump show dump/", declare_show};
 
 }  // namespace accelscope::cli

@@ -6,15 +6,26 @@
 
 namespace accelscope {
 
+namespace {
+
+struct KnownRuntime {
+  std::string_view name;
+  LibraryHint hint;
+  std::unique_ptr<Runtime> (*open)(const SharedLibrary&, const RuntimeOptions&);
+};
+constexpr std::array kKnownRuntimes{
+    KnownRuntime{"onnxruntime", {"libonnxruntime", "onnxruntime/capi"}, open_onnxruntime},
+    KnownRuntime{"openvino", {"libopenvino_c", "openvino/libs"}, open_openvino}};
+
+}  // namespace
+
+std::optional<fs::path> find_runtime_library(std::string_view name) {
+  const auto* known = std::ranges::find(kKnownRuntimes, name, &KnownRuntime::name);
+  return known == kKnownRuntimes.end() ? std::nullopt : find_library(known->hint);
+}
+
 std::unique_ptr<Runtime> open_runtime(const RuntimeOptions& options) {
-  struct Known {
-    std::string_view name;
-    LibraryHint hint;
-    std::unique_ptr<Runtime> (*open)(const SharedLibrary&, const RuntimeOptions&);
-  };
-  constexpr std::array kKnown{Known{"onnxruntime", {"libonnxruntime", "onnxruntime/capi"}, open_onnxruntime},
-                              Known{"openvino", {"libopenvino_c", "openvino/libs"}, open_openvino}};
-  for (const auto& [name, hint, open] : kKnown) {
+  for (const auto& [name, hint, open] : kKnownRuntimes) {
     const bool is_wanted = options.name.empty()
                                ? !options.library || contains(options.library->filename().native(), name)
                                : options.name == name;

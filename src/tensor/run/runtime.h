@@ -36,6 +36,8 @@ class Runtime {
 std::unique_ptr<Runtime> open_onnxruntime(const SharedLibrary& library, const RuntimeOptions& options);
 std::unique_ptr<Runtime> open_openvino(const SharedLibrary& library, const RuntimeOptions& options);
 
+std::optional<fs::path> find_runtime_library(std::string_view name);
+
 // Throws Error, saying how to get one.
 std::unique_ptr<Runtime> open_runtime(const RuntimeOptions& options);
 
