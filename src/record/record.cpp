@@ -43,6 +43,16 @@ bool is_in_foreground() {
   return terminal && tcgetpgrp(terminal.get()) == getpgrp();
 }
 
+bool is_pending(int signal) {
+  sigset_t pending;
+  return sigpending(&pending) == 0 && sigismember(&pending, signal) == 1;
+}
+
+// Stopping and continuing cancel each other while they are pending, so the witness can miss the first.
+bool is_overtaken(int signal) {
+  return (signal == SIGCONT && is_pending(SIGTSTP)) || (signal == SIGTSTP && is_pending(SIGCONT));
+}
+
 class Supervisor {
  public:
   Supervisor(const Options& options, const NewFolder& folder, std::vector<int> inherited_files)
@@ -140,7 +150,8 @@ class Supervisor {
       if (signal.si_signo == SIGCHLD) {
         follow_stop();
       } else if (!is_from_own_write) {
-        if (!witness_->has_had(signal) || getpgid(command_) != getpgrp()) kill(command_, signal.si_signo);
+        const bool has_arrived = witness_->has_had(signal) && getpgid(command_) == getpgrp();
+        if (!has_arrived && !is_overtaken(signal.si_signo)) kill(command_, signal.si_signo);
         if (signal.si_signo == SIGTSTP) was_asked_to_stop_ = true;
         if (signal.si_signo == SIGCONT) was_asked_to_stop_ = false;
       }
@@ -151,10 +162,7 @@ class Supervisor {
   void follow_stop() const {
     siginfo_t child{};
     if (waitid(P_PID, command_, &child, WSTOPPED | WNOHANG) != 0 || child.si_pid == 0) return;
-    sigset_t pending;
-    sigpending(&pending);
-    if (was_asked_to_stop_ || sigismember(&pending, SIGTSTP) == 1 ||
-        (child.si_status == SIGTSTP && is_in_foreground()))
+    if (was_asked_to_stop_ || is_pending(SIGTSTP) || (child.si_status == SIGTSTP && is_in_foreground()))
       suspend();
   }
 
