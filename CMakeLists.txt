@@ -84,18 +84,8 @@ if(NOT ACCELSCOPE_SANITIZE) # A job can have loaded an older libstdc++ than ours
   target_link_options(accelscope_cupti PRIVATE -static-libstdc++)
 endif()
 
-# PYTHONPATH=build/python gives the package with its library.
-file(GLOB_RECURSE PYTHON_SOURCES CONFIGURE_DEPENDS python/*.py)
-add_custom_command(
-  OUTPUT python/accelscope/libaccelscope_dump.so
-  COMMAND ${CMAKE_COMMAND} -E rm -rf python
-  COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_SOURCE_DIR}/python python
-  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:accelscope_dump> python/accelscope/libaccelscope_dump.so
-  DEPENDS accelscope_dump ${PYTHON_SOURCES})
-add_custom_target(python-package ALL DEPENDS python/accelscope/libaccelscope_dump.so)
-
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli|cli/dump|cli/bandwidth|server|numeric|inject|inject/[a-z]+)/[^/]*$")
+list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli|cli/dump|cli/bandwidth|server|python|numeric|inject|inject/[a-z]+)/[^/]*$")
 add_library(accelscope_core STATIC ${CORE_SOURCES})
 compile_by_folder(accelscope_core)
 target_include_directories(accelscope_core PUBLIC src)
@@ -109,6 +99,7 @@ file(READ src/link/cuda/kernels.ptx PTX)
 file(CONFIGURE OUTPUT generated/kernels.ptx.inc CONTENT [[R"ptx(@PTX@)ptx"]] @ONLY)
 target_include_directories(accelscope_core PRIVATE ${CMAKE_BINARY_DIR}/generated)
 
+include(cmake/python.cmake)
 add_subdirectory(ui)
 
 file(GLOB SERVER_SOURCES CONFIGURE_DEPENDS src/server/*.cpp)

@@ -1,7 +1,8 @@
-"""accelscope's Python side. `dump` captures a PyTorch model's tensors; see docs/dump.md."""
+"""`open` reads profiles (docs/python.md), and `dump` captures a PyTorch model's tensors (docs/dump.md)."""
 
 from __future__ import annotations
 
+import importlib
 from typing import TYPE_CHECKING, Literal
 
 from accelscope._library import Config, DumpError, DumpWarning, Path
@@ -9,9 +10,27 @@ from accelscope._library import Config, DumpError, DumpWarning, Path
 if TYPE_CHECKING:
     import torch
 
+    from accelscope._core import Error
+    from accelscope._profile import Profile, ProfileWarning, open
+    from accelscope._table import Table
     from accelscope._torch.capture import ModelCapture
 
-__all__ = ["DumpError", "DumpWarning", "dump"]
+__all__ = ["DumpError", "DumpWarning", "Error", "Profile", "ProfileWarning", "Table", "dump", "open"]
+
+# A job that only captures tensors loads none of the readers' libraries.
+_LOADED_ON_USE = {
+    "Error": "_core",
+    "Profile": "_profile",
+    "ProfileWarning": "_profile",
+    "Table": "_table",
+    "open": "_profile",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LOADED_ON_USE:
+        raise AttributeError(f"module 'accelscope' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"accelscope.{_LOADED_ON_USE[name]}"), name)
 
 
 def dump(

@@ -60,12 +60,13 @@ if sys.argv[1] in ("by name", "after a stray one"):
         if sys.argv[1] != "by name" and not is_named:
             time.sleep(0.5 if child == pid else 0)
             os.kill(int(child), signal.SIGINT)
-print("status:", os.waitpid(pid, 0)[1], os.read(terminal, 9999))
+print("status:", os.waitpid(pid, 0)[1], flush=True)
+os.system(f"cat <&{os.dup2(terminal, 9)}")
 )");
   for (const std::string way : {"key", "group", "process", "'by name'", "'after a stray one'"}) {
     const ProgramRun run =
         shell("rm -rf run ready; python3 send.py " + way + " $A record -o run -- python3 count.py");
-    EXPECT_THAT(run.out, HasSubstr("status: 0 ")) << way;
+    EXPECT_THAT(run.out, HasSubstr("status: 0\n")) << way;
     EXPECT_THAT(run.out, HasSubstr("interrupts: 1")) << way;
     EXPECT_THAT(query("SELECT * FROM problem"), IsEmpty()) << way;
   }
@@ -89,7 +90,7 @@ if pid == 0:
 while not os.path.exists("ready"): time.sleep(0.01)
 os.write(terminal, b"\x1a")
 os.waitpid(pid, 0)
-print(os.read(terminal, 9999))
+os.system(f"cat <&{os.dup2(terminal, 9)}")
 )");
   write("job.py",
         "import os, signal, time\nos.kill(os.getpid(), signal.SIGTSTP)\nopen('ready', "

@@ -1,0 +1,55 @@
+"""A result, as anything that speaks Arrow can take it."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from typing import Any
+
+from accelscope import _core
+from accelscope._library import Path
+
+
+def _needed(module: str, purpose: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(f"{purpose} needs {module}. Run: pip install {module.split('.')[0]}") from error
+
+
+class Table:
+    """Rows in Arrow's layout, which pandas, Polars, DuckDB and pyarrow take as they are."""
+
+    def __init__(self, frame: _core.Frame) -> None:
+        self._frame = frame
+
+    @property
+    def columns(self) -> list[str]:
+        return self._frame.columns()
+
+    def __len__(self) -> int:
+        return self._frame.rows
+
+    def __repr__(self) -> str:
+        return f"<accelscope.Table of {len(self):,} rows: {', '.join(self.columns)}>"
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._frame.stream()
+
+    def to_pandas(self) -> Any:
+        """A DataFrame. Integers with NULLs among them stay exact, as Int64."""
+        pyarrow = _needed("pyarrow", "to_pandas")
+        pandas = _needed("pandas", "to_pandas")
+        exact = {pyarrow.int64(): pandas.Int64Dtype()}
+        table = pyarrow.table(self)
+        columns = [
+            column.to_pandas(types_mapper=exact.get if column.null_count else None)
+            for column in table.columns
+        ]
+        frame = pandas.DataFrame(dict(enumerate(columns)), copy=False)
+        frame.columns = self.columns
+        return frame
+
+    def to_parquet(self, path: Path) -> None:
+        parquet = _needed("pyarrow.parquet", "to_parquet")
+        parquet.write_table(_needed("pyarrow", "to_parquet").table(self), os.fspath(path))
