@@ -92,7 +92,9 @@ TEST_P(RecordCuda, EachProcessHasItsLaunchersRank) {
 }
 
 TEST_P(RecordCuda, ForkedWorkersAreNumberedAndAnIdleParentTakesNoRank) {
-  record_job("fork=4 init work=10 sleep=600 _exit fork=3 init work=20 exit init fork=1 exit");
+  // A child's leak check waits for ever for a lock that another thread held in the sanitizer at the fork.
+  record_script("ASAN_OPTIONS=detect_leaks=0 " + job() +
+                "fork=4 init work=10 sleep=600 _exit fork=3 init work=20 exit init sleep=100 fork=1 exit");
   EXPECT_THAT(kernels_by_rank(), ElementsAre("0|1", "1|2"));
   EXPECT_THAT(problems(), ElementsAre(HasSubstr("_exit")));
 }
