@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-project(accelscope VERSION 0.1.0 LANGUAGES CXX)
+file(STRINGS src/base/version.h version REGEX kVersion)
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(accelscope VERSION ${version} LANGUAGES CXX)
 
 option(ACCELSCOPE_TESTS "Build the tests" OFF)
 option(ACCELSCOPE_WERROR "Treat warnings as errors" OFF)
@@ -30,6 +32,13 @@ if(ACCELSCOPE_SANITIZE)
   add_compile_options(-fsanitize=${ACCELSCOPE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
                       -Og -g1 -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${ACCELSCOPE_SANITIZE})
+endif()
+
+# scripts/portable-libraries writes a toolchain that sets this. All but the C library is then linked in, and hidden.
+if(ACCELSCOPE_PORTABLE_LIBRARIES)
+  include_directories(SYSTEM ${ACCELSCOPE_PORTABLE_LIBRARIES}/include)
+  add_compile_options(-Wno-array-bounds -Wno-stringop-overflow -Wno-dangling-reference) # g++ 14 on fmt 9
+  add_link_options(-static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
 endif()
 
 find_package(Threads REQUIRED)
@@ -88,6 +97,8 @@ file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli|cli/dump|cli/bandwidth|server|python|numeric|inject|inject/[a-z]+)/[^/]*$")
 add_library(accelscope_core STATIC ${CORE_SOURCES})
 compile_by_folder(accelscope_core)
+# Python's module needs PIC. Hidden symbols keep the core as fast as it is without.
+set_target_properties(accelscope_core PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 target_include_directories(accelscope_core PUBLIC src)
 target_link_libraries(accelscope_core PUBLIC accelscope_inject fmt::fmt PkgConfig::CORE_LIBS Threads::Threads
                                              simdjson::simdjson ${CMAKE_DL_LIBS}
@@ -111,13 +122,16 @@ target_link_libraries(accelscope_server PUBLIC accelscope_core
 file(GLOB_RECURSE CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(accelscope ${CLI_SOURCES})
 compile_by_folder(accelscope)
-target_compile_definitions(accelscope PRIVATE ACCELSCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(accelscope PRIVATE accelscope_server spdlog::spdlog CLI11::CLI11 PkgConfig::EDITLINE
                                           nlohmann_json::nlohmann_json)
 # Called by this name, it behaves as that program. The link is not installed, so that it hides no real one.
 add_custom_command(TARGET accelscope POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink accelscope nvbandwidth)
 add_dependencies(accelscope accelscope_cupti)
-include(cmake/install.cmake)
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+else()
+  include(cmake/install.cmake)
+endif()
 
 add_executable(make-example examples/make_example.cpp)
 target_link_libraries(make-example PRIVATE fmt::fmt)

@@ -19,15 +19,19 @@ install(FILES ${CMAKE_BINARY_DIR}/accelscope-config-version.cmake DESTINATION li
 configure_file(cmake/accelscope-dump.pc.in accelscope-dump.pc @ONLY)
 install(FILES ${CMAKE_BINARY_DIR}/accelscope-dump.pc DESTINATION lib/pkgconfig)
 
-# The program itself writes this, so a cross build goes without.
-if(NOT CMAKE_CROSSCOMPILING)
-  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:accelscope>\" completion bash
-                                OUTPUT_FILE \"${CMAKE_BINARY_DIR}/completion.bash\" COMMAND_ERROR_IS_FATAL ANY)")
-  install(FILES ${CMAKE_BINARY_DIR}/completion.bash RENAME accelscope
-          DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-endif()
+list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+install(CODE "execute_process(COMMAND ${emulator} \"$<TARGET_FILE:accelscope>\" completion bash
+                              OUTPUT_FILE \"${CMAKE_BINARY_DIR}/completion.bash\" COMMAND_ERROR_IS_FATAL ANY)")
+install(FILES ${CMAKE_BINARY_DIR}/completion.bash RENAME accelscope
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
-set(CPACK_GENERATOR DEB)
+if(ACCELSCOPE_PORTABLE_LIBRARIES)
+  install(DIRECTORY ${ACCELSCOPE_PORTABLE_LIBRARIES}/licenses TYPE DOC)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_PACKAGE_FILE_NAME accelscope-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+else()
+  set(CPACK_GENERATOR DEB)
+endif()
 set(CPACK_PACKAGE_DIRECTORY ${CMAKE_BINARY_DIR})
 set(CPACK_PACKAGE_CONTACT "The accelscope project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Profiler and debugger for jobs on AI accelerators")

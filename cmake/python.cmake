@@ -1,14 +1,14 @@
 # PYTHONPATH=build/python gives the package with its libraries.
 set(python_libraries accelscope_dump)
 
-# An interpreter has no sanitizer's runtime.
-if(NOT ACCELSCOPE_SANITIZE)
+# An interpreter has no sanitizer's runtime, and a tarball has no interpreter.
+if(SKBUILD OR NOT (ACCELSCOPE_SANITIZE OR ACCELSCOPE_PORTABLE_LIBRARIES))
   find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
-  find_path(PYBIND11_HEADERS pybind11/pybind11.h)
+  execute_process(COMMAND ${Python_EXECUTABLE} -c "import pybind11; print(pybind11.get_include(), end='')"
+                  OUTPUT_VARIABLE headers_in_python ERROR_QUIET)
+  find_path(PYBIND11_HEADERS pybind11/pybind11.h HINTS ${headers_in_python})
 endif()
 if(Python_FOUND AND PYBIND11_HEADERS)
-  # Hidden symbols keep the core as fast as it is without PIC.
-  set_target_properties(accelscope_core PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
   file(GLOB MODULE_SOURCES CONFIGURE_DEPENDS src/python/*.cpp)
   Python_add_library(_core MODULE WITH_SOABI ${MODULE_SOURCES})
   compile_by_folder(_core)
@@ -27,5 +27,7 @@ add_custom_command(
   COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_SOURCE_DIR}/python python
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:accelscope_dump> python/accelscope/libaccelscope_dump.so
   ${copy_module}
+  COMMAND ${CMAKE_COMMAND} -E make_directory python/bin
+  COMMAND ${CMAKE_COMMAND} -E create_symlink ../../accelscope python/bin/accelscope
   DEPENDS ${python_libraries} ${PYTHON_SOURCES})
 add_custom_target(python-package ALL DEPENDS python/accelscope/libaccelscope_dump.so)

@@ -50,7 +50,8 @@ fs::path put(const std::string& name, std::string_view content) {
 void draw_timeline(const Profile& profile) {
   const Timeline timeline(profile, 1);
   totals_by_name(timeline);
-  for (const TimelineSource& source : timeline.sources()) {
+  for (const Timeline::Place& place : timeline.places()) {
+    const TimelineSource& source = place.source();
     const Window window{source.time().start, (source.time().length() / 64) + 1, 65};
     const Window from_own_start{0, window.step, window.buckets};
     source.index_all(1);

@@ -1,15 +1,23 @@
 find_package(GTest REQUIRED)
 
 file(GLOB TEST_SOURCES CONFIGURE_DEPENDS */*.cpp)
+if(CMAKE_CROSSCOMPILING) # The rest measure the machine, or start programs that an emulator cannot.
+  list(FILTER TEST_SOURCES INCLUDE REGEX "/tests/(core|formats|tensor|viewer|support)/")
+endif()
 add_executable(tests ${TEST_SOURCES})
 compile_by_folder(tests)
 set_target_properties(tests PROPERTIES OUTPUT_NAME accelscope-tests)
 target_include_directories(tests PRIVATE .)
 target_compile_options(tests PRIVATE -O0) # The work is done in the core, and this compiles faster.
 target_link_libraries(tests PRIVATE accelscope_server accelscope_dump GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
+add_dependencies(tests accelscope)
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
 add_custom_target(fakes)
 add_dependencies(fakes fake_drivers)
-add_dependencies(tests accelscope make-example fakes)
+add_dependencies(tests make-example fakes)
 
 # NVIDIA's headers and libcupti come from conda-forge. Without micromamba, the tests that need them are skipped.
 find_program(MICROMAMBA micromamba NO_CACHE)

@@ -1,8 +1,11 @@
-"""`open` reads profiles (docs/python.md), and `dump` captures a PyTorch model's tensors (docs/dump.md)."""
+"""Reads profiles and dumps (docs/python.md), and captures a PyTorch model's traces and tensors."""
 
 from __future__ import annotations
 
+import functools
 import importlib
+import pathlib
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
 from accelscope._library import Config, DumpError, DumpWarning, Path
@@ -10,27 +13,71 @@ from accelscope._library import Config, DumpError, DumpWarning, Path
 if TYPE_CHECKING:
     import torch
 
-    from accelscope._core import Error
-    from accelscope._profile import Profile, ProfileWarning, open
+    from accelscope import cluster
+    from accelscope._core import Error, __version__
+    from accelscope._diff import Diff, diff
+    from accelscope._dumps import Dump, DumpComparison, compare, open_dump
+    from accelscope._profile import Profile, open
+    from accelscope._reading import ProfileWarning
     from accelscope._table import Table
     from accelscope._torch.capture import ModelCapture
+    from accelscope._viewer import Viewer
 
-__all__ = ["DumpError", "DumpWarning", "Error", "Profile", "ProfileWarning", "Table", "dump", "open"]
+__all__ = [
+    "Diff",
+    "Dump",
+    "DumpComparison",
+    "DumpError",
+    "DumpWarning",
+    "Error",
+    "Profile",
+    "ProfileWarning",
+    "Table",
+    "Viewer",
+    "__version__",
+    "cluster",
+    "compare",
+    "diff",
+    "dump",
+    "open",
+    "open_dump",
+    "trace_handler",
+]
 
 # A job that only captures tensors loads none of the readers' libraries.
 _LOADED_ON_USE = {
-    "Error": "_core",
-    "Profile": "_profile",
-    "ProfileWarning": "_profile",
-    "Table": "_table",
-    "open": "_profile",
+    "_core": ["Error", "__version__"],
+    "_diff": ["Diff", "diff"],
+    "_dumps": ["Dump", "DumpComparison", "compare", "open_dump"],
+    "_profile": ["Profile", "open"],
+    "_reading": ["ProfileWarning"],
+    "_table": ["Table"],
+    "_viewer": ["Viewer"],
 }
 
+if not TYPE_CHECKING:  # A type checker would take it to allow every name.
 
-def __getattr__(name: str) -> object:
-    if name not in _LOADED_ON_USE:
+    def __getattr__(name: str) -> object:
+        if name == "cluster":
+            return importlib.import_module("accelscope.cluster")
+        for module, names in _LOADED_ON_USE.items():
+            if name in names:
+                return getattr(importlib.import_module(f"accelscope.{module}"), name)
         raise AttributeError(f"module 'accelscope' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"accelscope.{_LOADED_ON_USE[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def trace_handler(folder: Path, *, report: bool = True) -> Callable[[torch.profiler.profile], None]:
+    """An `on_trace_ready` for `torch.profiler`. Each trace is kept as FOLDER/step<N>/rank<R>.json.
+
+    With `report`, rank 0 prints the report of its own trace to stderr.
+    """
+    from accelscope._torch.traces import handle_trace
+
+    return functools.partial(handle_trace, pathlib.Path(folder).absolute(), report)
 
 
 def dump(

@@ -39,5 +39,6 @@ class _AfterTorch(importlib.abc.MetaPathFinder):
 
 
 def start() -> None:
-    if config := os.environ.get("ACCELSCOPE_DUMP"):
+    is_started = any(isinstance(finder, _AfterTorch) for finder in sys.meta_path)
+    if not is_started and (config := os.environ.get("ACCELSCOPE_DUMP")):
         sys.meta_path.insert(0, _AfterTorch(str(Path(config).absolute())))

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import os
-import warnings
+import pathlib
 from collections.abc import Iterable
 
 from accelscope import _core
 from accelscope._library import Path
+from accelscope._reading import Numbers, Reading, Text, checked_top, warn_about
 from accelscope._table import Table
-
-_MOST_WARNINGS = 10
-
-
-class ProfileWarning(UserWarning):
-    """Something was wrong with an input, and the rest was read."""
+from accelscope._viewer import Viewer
 
 
 def _plural(name: str) -> str:
@@ -26,8 +22,10 @@ def _plural(name: str) -> str:
 class Profile:
     """What `accelscope.open` gives. A table is `profile["kernel_family"]` or `profile.kernel_families`."""
 
-    def __init__(self, loaded: _core.LoadedProfile) -> None:
-        self._loaded = loaded
+    def __init__(self, paths: list[bytes], reading: Reading) -> None:
+        self._loaded = _core.LoadedProfile(paths, reading.for_core())
+        self._reading = reading
+        self.paths = [pathlib.Path(os.fsdecode(path)).absolute() for path in paths]
 
     @property
     def tables(self) -> list[str]:
@@ -37,6 +35,22 @@ class Profile:
     def sql(self, statements: str) -> Table:
         """The last result of the statements. Views and tables that they make last for later calls."""
         return Table(self._loaded.sql(statements))
+
+    def report(self, *, all: bool = False, top: int = 8) -> Text:
+        """The screen of `accelscope report`."""
+        return Text(os.fsdecode(self._loaded.report(all, checked_top(top))))
+
+    def view(self, *, port: int = 0, proxy: str | None = None, height: int = 720) -> Viewer:
+        """Starts the viewer, which a notebook shows below the cell. It runs until it or Python is stopped.
+
+        `proxy` is the address under which a browser reaches a port of this machine, such as
+        "https://hub.example.org/user/me/proxy/{port}". `height` is the frame's, in pixels.
+        """
+        return Viewer(["view", *self._reading.as_flags(), *map(str, self.paths)], port, proxy, height)
+
+    def __repr__(self) -> str:
+        more = f" and {len(self.paths) - 1:,} more" if len(self.paths) > 1 else ""
+        return f"<accelscope.Profile of {self.paths[0]}{more}>"
 
     def __getitem__(self, name: str) -> Table:
         return Table(self._loaded.table(name))
@@ -51,9 +65,16 @@ class Profile:
         return [*super().__dir__(), *map(_plural, self.tables)]
 
 
+def encoded_paths(given: Iterable[Path | Iterable[Path]]) -> list[bytes]:
+    lists = ([one] if isinstance(one, str | bytes | os.PathLike) else one for one in given)
+    if paths := [os.fsencode(path) for one in lists for path in one]:
+        return paths
+    raise _core.Error("no input. Give a profile, or a folder that holds some.")
+
+
 def open(
-    *paths: Path,
-    ranks: str | int | Iterable[int] | None = None,
+    *paths: Path | Iterable[Path],
+    ranks: Numbers | None = None,
     communication: str | Iterable[str] = (),
     step_name: str = "",
     fix_device_clock: bool = False,
@@ -64,18 +85,7 @@ def open(
 
     Raises `Error` with the command line's message, and warns with `ProfileWarning` of what it read around.
     """
-    if not paths:
-        raise _core.Error("no input. Give a profile, or a folder that holds some.")
-    if threads is not None and not 1 <= threads <= 1024:
-        raise _core.Error(f"threads cannot be {threads}. It takes 1 to 1024.")
-    if ranks is not None and not isinstance(ranks, str):
-        ranks = ",".join(map(str, ranks)) if isinstance(ranks, Iterable) else str(ranks)
-    patterns = [communication] if isinstance(communication, str) else list(communication)
-    files = [os.fsencode(path) for path in paths]
-    loaded = _core.LoadedProfile(files, ranks, patterns, step_name, fix_device_clock, cache, threads)
-    problems = [os.fsdecode(problem) for problem in loaded.problems()]
-    if len(problems) > _MOST_WARNINGS:
-        problems[_MOST_WARNINGS:] = [f"{len(problems) - _MOST_WARNINGS} more; `problems` lists them all"]
-    for problem in problems:
-        warnings.warn(problem, ProfileWarning, stacklevel=2)
-    return Profile(loaded)
+    reading = Reading.of(ranks, communication, step_name, fix_device_clock, cache, threads)
+    profile = Profile(encoded_paths(paths), reading)
+    warn_about(profile._loaded.problems())
+    return profile

@@ -2,19 +2,12 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 from typing import Any
 
 from accelscope import _core
 from accelscope._library import Path
-
-
-def _needed(module: str, purpose: str) -> Any:
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise ImportError(f"{purpose} needs {module}. Run: pip install {module.split('.')[0]}") from error
+from accelscope._reading import needed
 
 
 class Table:
@@ -33,13 +26,19 @@ class Table:
     def __repr__(self) -> str:
         return f"<accelscope.Table of {len(self):,} rows: {', '.join(self.columns)}>"
 
+    def _repr_html_(self) -> str | None:
+        try:
+            return str(self.to_pandas()._repr_html_() or "") or None
+        except ImportError:
+            return None
+
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self._frame.stream()
 
     def to_pandas(self) -> Any:
         """A DataFrame. Integers with NULLs among them stay exact, as Int64."""
-        pyarrow = _needed("pyarrow", "to_pandas")
-        pandas = _needed("pandas", "to_pandas")
+        pyarrow = needed("pyarrow", "to_pandas")
+        pandas = needed("pandas", "to_pandas")
         exact = {pyarrow.int64(): pandas.Int64Dtype()}
         table = pyarrow.table(self)
         columns = [
@@ -51,5 +50,5 @@ class Table:
         return frame
 
     def to_parquet(self, path: Path) -> None:
-        parquet = _needed("pyarrow.parquet", "to_parquet")
-        parquet.write_table(_needed("pyarrow", "to_parquet").table(self), os.fspath(path))
+        parquet = needed("pyarrow.parquet", "to_parquet")
+        parquet.write_table(needed("pyarrow", "to_parquet").table(self), os.fspath(path))

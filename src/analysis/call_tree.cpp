@@ -63,8 +63,9 @@ class TreeIndex {
   std::vector<uint32_t> slots_ = std::vector<uint32_t>(1024, CallTree::kRoot);
 };
 
+// Of equals it takes the lowest id, so that the order of merging does not matter.
 void note_longest(Node& node, int64_t ns, int64_t slice) {
-  if (ns <= node.longest_ns) return;
+  if (std::pair(ns, -slice) <= std::pair(node.longest_ns, -node.longest_slice)) return;
   node.longest_ns = ns;
   node.longest_slice = slice;
 }

@@ -30,7 +30,7 @@ struct CallTree {
     int64_t direct_calls = 0;  // of an operator, with work that is under no deeper one
     int64_t ns = 0;            // of a leaf
     int64_t longest_ns = -1;
-    int64_t longest_slice = 0;  // a row, until set_origin makes it an id
+    int64_t longest_slice = 0;  // a row, until merge_all makes it an id
   };
 
   std::string_view name_of(const Node& node) const { return texts[node.name]; }

@@ -34,7 +34,6 @@ struct Collectives {
     int64_t sent_bytes = kUnknown;
   };
 
-  int64_t source = 0;
   int32_t device = 0;
   std::vector<Sort> sorts;
   std::vector<Call> calls;

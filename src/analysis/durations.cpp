@@ -51,13 +51,30 @@ void Durations::merge(const Durations& other) {
   total_ = saturating_add(total_, other.total_);
   min_ = std::min(min_, other.min_);
   max_ = std::max(max_, other.max_);
-  std::vector<Bucket> both;
-  std::ranges::merge(buckets_, other.buckets_, std::back_inserter(both), {}, &Bucket::index, &Bucket::index);
-  buckets_.clear();
-  for (const Bucket& bucket : both) {
-    if (buckets_.empty() || buckets_.back().index != bucket.index) buckets_.push_back({bucket.index, 0});
-    buckets_.back().count += bucket.count;
+  // Ranks are alike, so most of the other's buckets are here already.
+  const auto known = std::ssize(buckets_);
+  ptrdiff_t at = 0;
+  for (const Bucket& bucket : other.buckets_) {
+    while (at < known && buckets_[at].index < bucket.index) ++at;
+    if (at < known && buckets_[at].index == bucket.index) {
+      buckets_[at].count += bucket.count;
+    } else {
+      buckets_.push_back(bucket);
+    }
   }
+  std::ranges::inplace_merge(buckets_, buckets_.begin() + known, {}, &Bucket::index);
+}
+
+bool Durations::is_consistent() const {
+  int64_t counted = 0;
+  for (const Bucket& bucket : buckets_) {
+    if (bucket.count <= 0 || (&bucket != buckets_.data() && (&bucket - 1)->index >= bucket.index))
+      return false;
+    counted = saturating_add(counted, bucket.count);
+  }
+  if (buckets_.empty()) return count_ == 0;
+  return counted == count_ && min_ >= 0 && max_ >= min_ && buckets_.front().index == bucket_of(min_) &&
+         buckets_.back().index == bucket_of(max_);
 }
 
 int64_t Durations::mean() const {

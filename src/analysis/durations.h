@@ -31,6 +31,9 @@ class Durations {
   };
   std::vector<Bin> histogram(uint32_t most_bins) const;
 
+  // For one that was read from a file.
+  bool is_consistent() const;
+
   bool operator==(const Durations&) const = default;
   auto fields() { return std::tie(count_, total_, min_, max_, buckets_); }
 
@@ -78,5 +81,9 @@ class DurationsBuilder {
 // Sums stop at the largest int64, 292 years, instead of wrapping round.
 int64_t saturating_add(int64_t a, int64_t b);
 int64_t distance_between(int64_t a, int64_t b);
+
+inline int64_t wrapping_difference(int64_t a, int64_t b) {
+  return static_cast<int64_t>(static_cast<uint64_t>(a) - static_cast<uint64_t>(b));
+}
 
 }  // namespace accelscope

@@ -1,35 +1,49 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
-#include "analysis/collectives.h"
+#include "analysis/packed_collectives.h"
 #include "model/profile.h"
 
 namespace accelscope {
 
-// The job's collectives, matched across ranks.
-struct Matching {
+// The job's collectives, matched across ranks. The calls stay packed, and are looked at through a window of
+// two devices: the one that leads a group and the one that joins it. What is kept is a few numbers for each
+// collective, from which any device's waits follow.
+class Matching {
+ public:
   struct Call {
-    const Collectives* owner;
+    int64_t source;
+    int32_t device;
+    const Collectives::Sort* sort;
     const Collectives::Call* call;
-    int64_t clock_offset = 0;  // from the collective's first call
-    uint32_t group = 0;
-    int64_t collective = 0;  // the same for every rank's call
-    int64_t ranks = 1;       // whose call is in the profile
-    int64_t wait = 0;        // for the last of them
+    uint32_t group;
+    int64_t collective;  // the same for every rank's call
+    int64_t ranks = 1;   // whose call is in the profile
+    int64_t wait = 0;    // for the last of them
+    int64_t longest_wait = 0;
     bool is_last = false;
+    bool is_within_stage = true;  // of the pipeline
 
-    const Collectives::Sort& sort() const { return owner->sorts[call->sort]; }
     int64_t transfer() const { return call->time.length() - wait; }
   };
 
-  struct Group {
-    std::string name;
-    std::vector<int64_t> sources;  // by rank
-  };
+  // Gets all calls of one device, which are valid until it returns.
+  using Visit = std::function<void(std::span<const Call>)>;
 
-  std::vector<Group> groups;
-  std::vector<Call> calls;  // a collective's together
+  Matching() = default;
+  // `all` is sorted by rank. `stages` has the sources' pipeline stages.
+  Matching(std::vector<PackedCollectives> all, const std::map<int64_t, const Origin*>& origins,
+           const std::map<int64_t, int64_t>& stages);
+
+  void for_each_device(const Visit& visit) const;
+  void with_device(int64_t source, int32_t device, const Visit& visit) const;
+
+  int64_t calls = 0;
+  bool has_sizes = false;
+  std::vector<std::string> group_names;
+  std::map<std::string, std::string> ranks_by_group;  // where the profile states them
 
   // By source: what its clock is ahead of the lowest rank's that it has collectives with.
   std::map<int64_t, int64_t> clock_offsets;
@@ -42,9 +56,54 @@ struct Matching {
     const auto found = clock_offsets.find(source);
     return found == clock_offsets.end() || std::abs(found->second) < kSmallestClockOffset ? 0 : found->second;
   }
-};
 
-// The result points into `all`, which is sorted by rank.
-Matching match_collectives(std::span<const Collectives> all, const std::map<int64_t, const Origin*>& origins);
+ private:
+  class Matcher;
+
+  // A call of a leader, with those that joined it.
+  struct Meeting {
+    int64_t arrival_of(const Collectives::Call& call, int64_t clock_offset) const;
+    int64_t wait_of(const Collectives::Call& call, int64_t clock_offset) const;
+
+    int64_t last_arrival = INT64_MIN;
+    int64_t longest_wait = 0;
+    int32_t ranks = 0;
+    bool ends_together = false;
+    bool is_within_stage = true;
+  };
+
+  // Calls that follow each other in both a party and its leader. Usually one holds them all.
+  struct Stretch {
+    uint32_t own;
+    uint32_t leaders;
+    uint32_t length;
+  };
+
+  // One device's part in one group.
+  struct Party {
+    uint32_t group = 0;
+    size_t calls = 0;
+    int64_t clock_offset = 0;      // from its leader
+    size_t first_meeting = 0;      // of its leader
+    int64_t first_collective = 0;  // likewise
+    int64_t first_lone = 0;        // the collective of its first call that met nobody
+    std::vector<Stretch> stretches;
+  };
+
+  struct Device {
+    PackedCollectives packed;
+    std::vector<uint32_t> party_of_sort;
+    std::vector<Party> parties;
+  };
+
+  // Each party's calls, by end.
+  using PartyCalls = std::vector<std::vector<const Collectives::Call*>>;
+  static PartyCalls calls_by_party(const Device& device, const Collectives& unpacked);
+
+  void visit_device(const Device& device, const Visit& visit) const;
+
+  std::vector<Device> devices_;
+  std::vector<Meeting> meetings_;
+};
 
 }  // namespace accelscope

@@ -51,7 +51,7 @@ std::vector<Report::Missing> find_missing(const Report& report) {
     if (contains(format, "recording")) option = remedy.recording;
     if (!is_there && option != nullptr) missing.push_back({remedy.analysis, option});
   };
-  const auto& calls = report.matching.calls;
+  const bool has_collectives = report.matching.calls > 0;
   need(std::ranges::any_of(report.devices, [](const Summary::Device& device) { return device.launched > 0; }),
        kLaunchRemedy);
   need(has_operators(report), kOperatorRemedy);
@@ -59,15 +59,11 @@ std::vector<Report::Missing> find_missing(const Report& report) {
   need(!report.attribution.python_frames.empty(), kStackRemedy);
   need(!report.memory_peaks.empty(), kMemoryRemedy);
   need(!report.steps.empty(), kStepRemedy);
-  need(calls.empty() || std::ranges::any_of(calls,
-                                            [](const Matching::Call& call) {
-                                              return call.sort().bytes >= 0 || call.call->sent_bytes >= 0;
-                                            }),
-       kSizeRemedy);
+  need(!has_collectives || report.matching.has_sizes, kSizeRemedy);
   need(std::ranges::any_of(report.classes.kernels,
                            [](const auto& type) { return type.second.measured_ns > 0; }),
        kPipeRemedy);
-  if (!calls.empty() && report.waiting.empty())
+  if (has_collectives && report.waiting.empty())
     missing.push_back({"waiting and stragglers", "the other ranks' profiles of the same steps"});
   return missing;
 }

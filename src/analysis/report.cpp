@@ -2,52 +2,38 @@
 
 #include <fmt/core.h>
 
-#include <mutex>
-
 #include "analysis/ceilings.h"
 #include "analysis/findings/findings.h"
 #include "analysis/missing.h"
 #include "analysis/pipeline.h"
 #include "analysis/short_name.h"
-#include "base/parallel.h"
+#include "analysis/stored_summary.h"
+#include "base/log.h"
 
 namespace accelscope {
 namespace {
 
-void add_waiting(Report& report, std::span<const Matching::Call> collective) {
-  const auto stage = [&](const Matching::Call& call) { return report.stage_of(call.owner->source); };
-  const bool is_within_stage =
-      stage(std::ranges::min(collective, {}, stage)) == stage(std::ranges::max(collective, {}, stage));
-  const int64_t longest_wait = std::ranges::max(collective, {}, &Matching::Call::wait).wait;
-  for (const Matching::Call& call : collective) {
-    Report::Waiting& own = report.waiting[{call.owner->source, call.owner->device}];
+void add_waiting(Report& report, std::span<const Matching::Call> calls) {
+  Report::Waiting own;
+  for (const Matching::Call& call : calls) {
+    if (call.ranks == 1) continue;
     ++own.calls;
     own.times_last += call.is_last ? 1 : 0;
     own.wait_ns = saturating_add(own.wait_ns, call.wait);
     own.transfer_ns = saturating_add(own.transfer_ns, call.transfer());
-    if (!is_within_stage) continue;
+    if (!call.is_within_stage) continue;
     own.stage_wait_ns = saturating_add(own.stage_wait_ns, call.wait);
-    if (call.is_last) own.lateness.add(longest_wait, call.call->time, call.call->slice);
+    if (call.is_last) own.lateness.add(call.longest_wait, call.call->time, call.call->slice);
   }
+  if (own.calls > 0) report.waiting[{calls[0].source, calls[0].device}] = own;
 }
 
-void add_collectives(Report& report, std::vector<Collectives> collectives) {
+void add_collectives(Report& report, std::vector<PackedCollectives> collectives) {
+  const log::Stage stage("match collectives");
   std::map<int64_t, const Origin*> origins;
   for (const auto& [id, source] : report.sources) origins[id] = &source.origin;
-  report.collectives = std::make_shared<const std::vector<Collectives>>(std::move(collectives));
-  report.matching = match_collectives(*report.collectives, origins);
-  for (std::span<const Matching::Call> rest = report.matching.calls; !rest.empty();
-       rest = rest.subspan(rest[0].ranks)) {
-    if (rest[0].ranks > 1) add_waiting(report, rest.first(rest[0].ranks));
-  }
-}
-
-// So that the merged tree does not depend on the order in which ranks were read.
-CallTree merged_in_order(std::vector<CallTree> trees) {
-  if (trees.size() == 1) return std::move(trees[0]);
-  std::ranges::sort(trees, {},
-                    [](const CallTree& tree) { return tree.nodes[CallTree::kRoot].longest_slice; });
-  return merge_trees(trees, Shapes::apart);
+  report.matching = Matching(std::move(collectives), origins, report.stages);
+  report.matching.for_each_device([&](std::span<const Matching::Call> calls) { add_waiting(report, calls); });
 }
 
 }  // namespace
@@ -89,7 +75,8 @@ Report finish(Summary summary, std::vector<Problem> load_problems, std::span<con
                 .memory_peaks = std::move(summary.memory_peaks),
                 .machines = std::move(summary.machines),
                 .classes = std::move(summary.classes),
-                .tree = merged_in_order(std::move(summary.trees))};
+                .tree = summary.trees.size() == 1 ? std::move(summary.trees[0])
+                                                  : merge_trees(summary.trees, Shapes::apart)};
   const auto place = [&](const auto& row) {
     return std::tuple(report.origin(row.source).rank, row.device, row.source);
   };
@@ -124,16 +111,22 @@ Report finish(Summary summary, std::vector<Problem> load_problems, std::span<con
   return report;
 }
 
-Report make_report(const Profile& profile, const Selection& selection, int threads) {
-  Summary all;
-  std::mutex mutex;
-  parallel_for(threads, profile.members.size(), [&](size_t index) {
-    Summary one = summarise(profile.members[index].partition, selection);
-    set_origin(one, profile.members[index].origin);
-    const std::scoped_lock lock(mutex);
-    merge(all, std::move(one));
-  });
-  return finish(std::move(all), profile.problems, profile.ceilings);
+Report make_report(const Profile& profile, const Selection& selection, int threads,
+                   const std::function<void()>& between_ranks) {
+  std::vector<PendingSummary> pending;
+  for (const Profile::Member& member : profile.members)
+    pending.push_back({&member.origin, [&] {
+                         between_ranks();
+                         return summarise(member.partition, selection);
+                       }});
+  for (const Profile::Absent& absent : profile.absent) {
+    pending.push_back({&absent.origin, [&] {
+                         between_ranks();
+                         return selection.is_everything() ? stored_summary(*absent.rank)
+                                                          : summarise(absent.read().partition, selection);
+                       }});
+  }
+  return finish(merge_all(std::move(pending), threads), profile.problems, profile.ceilings);
 }
 
 std::vector<Report::NamedWork> with_collectives_joined(std::span<const Report::NamedWork> work) {

@@ -3,8 +3,6 @@
 #include <string>
 #include <vector>
 
-#include <memory>
-
 #include "analysis/attribution.h"
 #include "analysis/matching.h"
 #include "analysis/summary.h"
@@ -60,7 +58,6 @@ struct Report {
   WorkClasses classes;
   CallTree tree;
   Attribution attribution;
-  std::shared_ptr<const std::vector<Collectives>> collectives;  // shared, as `matching` points into them
   Matching matching;
   std::map<std::pair<int64_t, int32_t>, Waiting> waiting;  // by source and device
   std::map<int64_t, int64_t> stages;  // of the pipeline, by source; empty if there is none
@@ -89,8 +86,10 @@ struct Report {
 
 Report finish(Summary summary, std::vector<Problem> load_problems, std::span<const Ceiling> ceilings = {});
 
-// Summarises, merges and finishes a profile that is in memory.
-Report make_report(const Profile& profile, const Selection& selection = {}, int threads = 1);
+// Summarises, merges and finishes a profile that is open. Only `selection` makes it read absent events.
+Report make_report(
+    const Profile& profile, const Selection& selection = {}, int threads = 1,
+    const std::function<void()>& between_ranks = [] {});
 
 // Ascend numbers each collective, so by full name they would all have run once.
 std::vector<Report::NamedWork> with_collectives_joined(std::span<const Report::NamedWork> work);

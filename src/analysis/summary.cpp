@@ -8,6 +8,7 @@
 #include "analysis/steps.h"
 #include "analysis/work_symptoms.h"
 #include "base/log.h"
+#include "base/parallel.h"
 #include "model/archive.h"
 
 namespace accelscope {
@@ -120,9 +121,9 @@ class Summariser {
     }
     tree_.add(work);
     occasions_.add_work(device, work);
-    if (Collectives collectives = collect_collectives(partition_, launches_, device, work);
+    if (const Collectives collectives = collect_collectives(partition_, launches_, device, work);
         !collectives.calls.empty())
-      summary_.collectives.push_back(std::move(collectives));
+      summary_.collectives.push_back(PackedCollectives::of(collectives));
     return summary_.classes.add(partition_, launches_, work);
   }
 
@@ -227,20 +228,7 @@ void move_rows(Rows& into, Rows& from) {
   into.insert(into.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
 }
 
-}  // namespace
-
-Summary summarise(const Partition& partition, const Selection& selection) {
-  const log::Stage stage("summarise");
-  if (partition.derived.summary.empty() || !selection.is_everything())
-    return Summariser(partition, selection).run();
-  auto summary = unpack<Summary>(partition.derived.summary);
-  summary.sources[0].problems = partition.info.problems;  // with the files as they are spelt this time
-  return summary;
-}
-
-void keep_summary(Partition& partition) { partition.derived.summary = pack(summarise(partition)); }
-
-void set_origin(Summary& summary, const Origin& origin) {
+Summary with_origin(Summary summary, const Origin& origin) {
   auto source = summary.sources.extract(summary.sources.begin());
   source.key() = origin.id;
   source.mapped().origin = origin;
@@ -256,7 +244,30 @@ void set_origin(Summary& summary, const Origin& origin) {
     for (CallTree::Node& node : tree.nodes)
       node.longest_slice = global_id(origin.id, row_of(node.longest_slice));
   }
+  return summary;
 }
+
+// Joining costs as much as the first tree has nodes, so it waits until the others have several times that.
+void join_if_many(std::vector<CallTree>& trees) {
+  size_t nodes = 0;
+  for (const CallTree& tree : trees) nodes += tree.nodes.size();
+  if (trees.empty() || nodes <= 5 * trees[0].nodes.size()) return;
+  trees[0] = merge_trees(trees, Shapes::apart);
+  trees.resize(1);
+}
+
+}  // namespace
+
+Summary summarise(const Partition& partition, const Selection& selection) {
+  const log::Stage stage("summarise");
+  if (partition.derived.summary.empty() || !selection.is_everything())
+    return Summariser(partition, selection).run();
+  auto summary = unpack<Summary>(partition.derived.summary);
+  summary.sources[0].problems = partition.info.problems;  // with the files as they are spelt this time
+  return summary;
+}
+
+void keep_summary(Partition& partition) { partition.derived.summary = pack(summarise(partition)); }
 
 void merge(Summary& into, Summary other) {
   into.sources.merge(other.sources);
@@ -264,6 +275,7 @@ void merge(Summary& into, Summary other) {
   move_rows(into.steps, other.steps);
   move_rows(into.lanes, other.lanes);
   move_rows(into.trees, other.trees);
+  join_if_many(into.trees);
   move_rows(into.collectives, other.collectives);
   move_rows(into.outliers, other.outliers);
   move_rows(into.memory_peaks, other.memory_peaks);
@@ -271,6 +283,19 @@ void merge(Summary& into, Summary other) {
   into.classes.merge(other.classes);
   into.work.merge(other.work);  // leaves behind the names that both have
   for (const auto& [name, durations] : other.work) into.work[name].merge(durations);
+}
+
+Summary merge_all(std::vector<PendingSummary> pending, int threads) {
+  std::ranges::sort(pending, {}, [](const PendingSummary& one) { return one.origin->id; });
+  const size_t count = pending.size();
+  std::vector<Summary> shares(std::min(count, static_cast<size_t>(threads) * 4));
+  parallel_for(threads, shares.size(), [&](size_t share) {
+    for (size_t at = share * count / shares.size(); at < (share + 1) * count / shares.size(); ++at)
+      merge(shares[share], with_origin(pending[at].make(), *pending[at].origin));
+  });
+  Summary all;
+  for (Summary& share : shares) merge(all, std::move(share));
+  return all;
 }
 
 }  // namespace accelscope

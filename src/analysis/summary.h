@@ -7,9 +7,9 @@
 
 #include "analysis/breakdown.h"
 #include "analysis/call_tree.h"
-#include "analysis/collectives.h"
 #include "analysis/durations.h"
 #include "analysis/memory.h"
+#include "analysis/packed_collectives.h"
 #include "analysis/selection.h"
 #include "analysis/step_outliers.h"
 #include "analysis/strain.h"
@@ -18,10 +18,11 @@
 #include "model/profile.h"
 
 // A report is made in three moves: summarise each partition, merge, finish. Only the first sees events,
-// and merging is associative, so ranks can be summarised anywhere and in any order.
+// and merging is associative, so ranks can be summarised anywhere.
 namespace accelscope {
 
-// In every row, `source` is an Origin::id.
+// In every row, `source` is an Origin::id. Users store it, so base/wire.h says how it and its parts may
+// change.
 struct Summary {
   struct Source {
     Origin origin;
@@ -102,7 +103,7 @@ struct Summary {
   std::map<std::pair<std::string, Kind>, Durations> work;  // by name
   WorkClasses classes;
   std::vector<CallTree> trees;
-  std::vector<Collectives> collectives;
+  std::vector<PackedCollectives> collectives;
   std::vector<StepOutlier> outliers;
   std::vector<MemoryPeak> memory_peaks;
   std::vector<Machine> machines;
@@ -113,9 +114,15 @@ Summary summarise(const Partition& partition, const Selection& selection = {});
 // Keeps the summary of everything in the partition, where summarise() will find it.
 void keep_summary(Partition& partition);
 
-// A partition's place in the job can be unknown until all are read, so a fresh summary is told afterwards.
-void set_origin(Summary& summary, const Origin& origin);
-
 void merge(Summary& into, Summary other);
+
+// A partition's place in the job can be unknown until all are read, so a fresh summary does not have it.
+struct PendingSummary {
+  const Origin* origin;
+  std::function<Summary()> make;
+};
+
+// Merges them in the order of their ids, with only a few in memory at a time.
+Summary merge_all(std::vector<PendingSummary> pending, int threads);
 
 }  // namespace accelscope

@@ -11,11 +11,7 @@ namespace {
 class GroupRanks {
  public:
   explicit GroupRanks(const Report& report) {
-    for (const Matching::Call& call : report.matching.calls) {
-      const Collectives::Sort& sort = call.sort();
-      if (!sort.group_ranks.empty() && !stated_.contains(sort.group))
-        stated_.emplace(sort.group, ranks_in(sort.group_ranks));
-    }
+    for (const auto& [group, ranks] : report.matching.ranks_by_group) stated_.emplace(group, ranks_in(ranks));
     for (const auto& [id, source] : report.sources) {
       for (const Link& link : source.links) {
         Seen& seen = seen_[link.group];
@@ -44,6 +40,18 @@ class GroupRanks {
   std::map<std::string, Seen> seen_;
 };
 
+void add_call(CollectiveClass& one, const Matching::Call& call, const GroupSizes& sizes) {
+  ++one.calls;
+  one.matched_calls += call.ranks > 1 ? 1 : 0;
+  one.ranks = std::max(one.ranks, sizes.of(call));
+  one.lacks_ranks = one.lacks_ranks || sizes.lacks_ranks(call);
+  one.wait_ns = saturating_add(one.wait_ns, call.wait);
+  one.transfer_ns = saturating_add(one.transfer_ns, call.transfer());
+  if (call.call->time.length() <= one.longest_ns) return;
+  one.longest_ns = call.call->time.length();
+  one.longest_slice = global_id(call.source, call.call->slice);
+}
+
 }  // namespace
 
 GroupSizes::GroupSizes(const Report& report) : report_(report) {
@@ -66,9 +74,9 @@ GroupSizes::GroupSizes(const Report& report) : report_(report) {
 }
 
 int64_t GroupSizes::of(const Matching::Call& call) const {
-  if (call.sort().group_size > 0) return call.sort().group_size;
-  if (const auto own = places_.find(call.owner->source); own != places_.end()) {
-    const auto named = own->second.find(report_.matching.groups[call.group].name);
+  if (call.sort->group_size > 0) return call.sort->group_size;
+  if (const auto own = places_.find(call.source); own != places_.end()) {
+    const auto named = own->second.find(report_.matching.group_names[call.group]);
     if (named != own->second.end() || own->second.size() == 1)
       return std::max(call.ranks, (named != own->second.end() ? named : own->second.begin())->second);
   }
@@ -92,26 +100,20 @@ std::vector<CollectiveClass> collective_classes(const Report& report) {
   const Matching& matching = report.matching;
   const GroupSizes sizes(report);
   std::map<std::pair<uint32_t, Collectives::Sort>, CollectiveClass> by_value;
-  std::map<std::pair<uint32_t, const Collectives::Sort*>, CollectiveClass*> by_address;
-  for (const Matching::Call& call : matching.calls) {
-    CollectiveClass*& known = by_address[{call.group, &call.sort()}];
-    if (known == nullptr) {
-      known = &by_value
-                   .try_emplace({call.group, call.sort()},
-                                CollectiveClass{matching.groups[call.group].name, call.sort()})
-                   .first->second;
+  matching.for_each_device([&](std::span<const Matching::Call> calls) {
+    std::vector<CollectiveClass*> by_sort;
+    for (const Matching::Call& call : calls) {
+      by_sort.resize(std::max<size_t>(by_sort.size(), call.call->sort + 1));
+      CollectiveClass*& known = by_sort[call.call->sort];
+      if (known == nullptr) {
+        known = &by_value
+                     .try_emplace({call.group, *call.sort},
+                                  CollectiveClass{matching.group_names[call.group], *call.sort})
+                     .first->second;
+      }
+      add_call(*known, call, sizes);
     }
-    CollectiveClass& one = *known;
-    ++one.calls;
-    one.matched_calls += call.ranks > 1 ? 1 : 0;
-    one.ranks = std::max(one.ranks, sizes.of(call));
-    one.lacks_ranks = one.lacks_ranks || sizes.lacks_ranks(call);
-    one.wait_ns = saturating_add(one.wait_ns, call.wait);
-    one.transfer_ns = saturating_add(one.transfer_ns, call.transfer());
-    if (call.call->time.length() <= one.longest_ns) continue;
-    one.longest_ns = call.call->time.length();
-    one.longest_slice = global_id(call.owner->source, call.call->slice);
-  }
+  });
   std::vector<CollectiveClass> classes;
   classes.reserve(by_value.size());
   for (auto& [key, one] : by_value) classes.push_back(std::move(one));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 
@@ -14,12 +15,19 @@ class Lazy {
   const T& get(Make make) const {
     const std::scoped_lock lock(mutex_);
     if (!value_) value_.emplace(make());
+    is_made_ = true;
     return *value_;
   }
+
+  // Never waits.
+  const T* if_made() const {
+    return is_made_ ? &*value_ : nullptr;
+  }  // NOLINT(bugprone-unchecked-optional-access)
 
  private:
   mutable std::mutex mutex_;
   mutable std::optional<T> value_;
+  mutable std::atomic<bool> is_made_ = false;
 };
 
 }  // namespace accelscope

@@ -3,12 +3,21 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <isa-l/igzip_lib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <array>
 
 #include "base/error.h"
 
 namespace accelscope {
+namespace {
+
+// Threads and machines can write to one folder at once.
+std::string unfinished_name() {
+  return fmt::format(".accelscope-{}-{}.part", machine_name(), syscall(SYS_gettid));
+}
+
+}  // namespace
 
 struct OutputFile::Deflater {
   isal_zstream stream;
@@ -19,7 +28,7 @@ struct OutputFile::Deflater {
 OutputFile::OutputFile(fs::path path, Sync sync)
     : sync_(sync),
       path_(std::move(path)),
-      unfinished_(path_.parent_path() / fmt::format(".accelscope-{}.part", getpid())),
+      unfinished_(path_.parent_path() / unfinished_name()),
       file_(open(unfinished_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
   if (!file_) fail(last_system_error());
   if (path_.extension() != ".gz") return;

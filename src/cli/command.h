@@ -61,6 +61,7 @@ extern const Command kExportCommand;
 extern const Command kRecordCommand;
 extern const Command kReportCommand;
 extern const Command kSqlCommand;
+extern const Command kSummariseCommand;
 extern const Command kViewCommand;
 
 }  // namespace accelscope::cli

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "cli/command.h"
+#include "job/options.h"
 #include "load/load.h"
 #include "output/page.h"
 #include "output/rows.h"
@@ -14,19 +15,17 @@ class InputFlags {
  public:
   void declare(Flags& flags, const char* name = "PATH",
                const char* help = "Profiles, or folders that hold them");
+  // Without --rank and --no-cache.
+  void declare_for_all_ranks(Flags& flags, const char* name = "PATH",
+                             const char* help = "Profiles, or folders that hold them");
 
   // These throw Error.
   std::vector<fs::path> paths() const;
-  LoadOptions options(Progress* progress) const;
+  LoadOptions options(Progress* progress) const { return options_.for_loading(progress); }
 
  private:
   std::vector<std::string> paths_;
-  std::optional<std::string> ranks_;
-  std::vector<std::string> communication_;
-  std::optional<std::string> step_name_;
-  bool fix_device_clock_ = false;
-  bool no_cache_ = false;
-  std::optional<int> threads_;
+  UserOptions options_;
 };
 
 class FormatFlag {
@@ -37,9 +36,6 @@ class FormatFlag {
  private:
   std::string name_ = "text";
 };
-
-// Throws Error, naming the flag.
-std::optional<NumberSet> parse_numbers(const char* flag, const std::optional<std::string>& text);
 
 // To stdout, as text or Markdown.
 void write_page(const Page& page, OutputFormat format);

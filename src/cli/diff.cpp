@@ -32,49 +32,10 @@ std::optional<double> parse_limit(const std::optional<std::string>& text) {
   return percent;
 }
 
-// With `by_step`, the work outside steps is left out: it would not scale with their number.
-Report load_run(const fs::path& path, const DiffFlags& flags, bool by_step) {
-  const Selection selection = flags.selection.value();
-  Report report = load_report({path}, flags.input, [&](const Partition& partition) {
-    Selection own = selection;
-    if (by_step && !own.steps && !partition.steps.empty()) {
-      std::vector<int64_t> numbers;
-      for (const StepMark& step : partition.steps) numbers.push_back(step.number);
-      own.steps = NumberSet::of(numbers);
-    }
-    return summarise(partition, own);
-  });
-  try {
-    check_selection(report, selection);
-  } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", path.string(), error.what()));
-  }
-  return report;
-}
-
-Comparison compare_runs(const std::vector<fs::path>& paths, const DiffFlags& flags) {
-  std::array reports{load_run(paths[0], flags, true), load_run(paths[1], flags, true)};
-  const auto marks_steps_everywhere = [](const Report& report) {
-    return has_device_steps(report) &&
-           std::ranges::none_of(report.devices, [&](const Summary::Device& device) {
-             return report.sources.at(device.source).steps.empty();
-           });
-  };
-  const auto has_counters_alone = [](const Report& report) {
-    return report.devices.empty() && !report.machines.empty();
-  };
-  const bool by_step = std::ranges::all_of(reports, marks_steps_everywhere);
-  for (size_t run = 0; run < reports.size(); ++run) {
-    Report& report = reports.at(run);
-    if (!by_step &&
-        std::ranges::any_of(report.sources, [](const auto& entry) { return !entry.second.steps.empty(); }))
-      report = load_run(paths[run], flags, false);
-    if (!by_step) report.steps.clear();
-    if (report.devices.empty() && !std::ranges::all_of(reports, has_counters_alone))
-      throw InputError(paths[run], "it holds no device work to compare",
-                       "Profile with device activity switched on.");
-  }
-  return compare(reports[0], reports[1]);
+Comparison compare_with_progress(const std::vector<fs::path>& paths, const DiffFlags& flags) {
+  Progress progress;
+  const ProgressBar bar(progress);
+  return compare_runs(paths[0], paths[1], flags.input.options(&progress), flags.selection.value());
 }
 
 // Each rank's two captures stand together.
@@ -98,7 +59,7 @@ Profile load_side_by_side(const std::vector<fs::path>& paths, const LoadOptions&
 
 Exit view_both(const std::vector<fs::path>& paths, const DiffFlags& flags) {
   constexpr int kViewerTop = 30;
-  const Page page = comparison_page(compare_runs(paths, flags), flags.top.value_or(kViewerTop));
+  const Page page = comparison_page(compare_with_progress(paths, flags), flags.top.value_or(kViewerTop));
   return serve(fmt::format("{} against {}", title_of(paths[1]), title_of(paths[0])), flags.server,
                [&](server::Viewer& viewer, Progress& progress) {
                  LoadOptions options = flags.input.options(&progress);
@@ -140,7 +101,7 @@ Exit run_diff(const DiffFlags& flags) {
   const std::optional<double> limit = parse_limit(flags.fail_above);
   if (flags.view && limit) throw Error("--fail-above does not go with --view. Run them one after the other.");
   if (flags.view) return view_both(paths, flags);
-  const Comparison comparison = compare_runs(paths, flags);
+  const Comparison comparison = compare_with_progress(paths, flags);
   write_comparison(comparison, flags);
   if (!limit || comparison.percent() <= *limit) return kDone;
   const bool has_failed = comparison.is_slower_by(*limit);

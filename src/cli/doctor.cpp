@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "base/version.h"
 #include "cli/common_flags.h"
 #include "record/cuda_injection.h"
 #include "record/devices/sources.h"
@@ -103,7 +104,7 @@ Exit run_doctor(const FormatFlag& flag) {
   } else if (format == OutputFormat::csv) {
     write_table(table, *make_row_writer(format, std::cout));
   } else {
-    Page page{.title = "accelscope " ACCELSCOPE_VERSION " on " + machine_name(),
+    Page page{.title = fmt::format("accelscope {} on {}", kVersion, machine_name()),
               .footer = "Reading profiles, dumps and results needs none of these."};
     page.add(std::move(found));
     page.add(std::move(missing));

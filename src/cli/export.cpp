@@ -61,8 +61,7 @@ Exit run_export(const ExportFlags& flags) {
   Profile profile;
   Report report;
   if (form == ExportForm::html) {
-    report = load_report(paths, flags.input,
-                         [&](const Partition& partition) { return summarise(partition, selection); });
+    report = load_report(flags.input, selection);
   } else {
     Progress progress;
     const ProgressBar bar(progress);
@@ -70,8 +69,8 @@ Exit run_export(const ExportFlags& flags) {
     options.read.keep_args = true;
     profile = load_profile(paths, options);
     report = make_report(profile, selection, options.read.threads);
+    check_selection(report, selection);
   }
-  check_selection(report, selection);
   const auto holds_a_slice = [&](const Profile::Member& member) {
     return !Cut(member.partition, selection).is_empty();
   };

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/version.h"
 #include "cli/bandwidth/measuring.h"
 #include "cli/command.h"
 #include "cli/logging.h"
@@ -88,7 +89,7 @@ Exit run(int argc, char** argv) {
       "accelscope shows where the time went, where the numbers went wrong, and whether the hardware "
       "delivers, in jobs on Ascend, NVIDIA and AMD accelerators.",
       "accelscope");
-  app.set_version_flag("--version", "accelscope " ACCELSCOPE_VERSION);
+  app.set_version_flag("--version", std::string("accelscope ") + kVersion);
   app.get_formatter()->column_width(28);
   app.require_subcommand(0, 1);
   int verbosity = 0;
@@ -112,9 +113,9 @@ Exit run(int argc, char** argv) {
     add_verbosity(*own);
     finish_help(*own, path, command->example);
   };
-  for (const Command* command :
-       {&kReportCommand, &kViewCommand, &kDiffCommand, &kSqlCommand, &kExportCommand, &kRecordCommand,
-        &kDumpCommand, &kBandwidthCommand, &kCacheCommand, &kDoctorCommand, &kCompletionCommand})
+  for (const Command* command : {&kReportCommand, &kViewCommand, &kDiffCommand, &kSqlCommand, &kExportCommand,
+                                 &kSummariseCommand, &kRecordCommand, &kDumpCommand, &kBandwidthCommand,
+                                 &kCacheCommand, &kDoctorCommand, &kCompletionCommand})
     add(app, "", command);
   finish_help(app, "", kReportCommand.example);
 

@@ -40,11 +40,7 @@ void write_tables(const Report& report, const ReportFlags& flags) {
 }
 
 Exit run_report(const ReportFlags& flags) {
-  const Selection selection = flags.selection.value();
-  const Report report = load_report(flags.input.paths(), flags.input, [&](const Partition& partition) {
-    return summarise(partition, selection);
-  });
-  check_selection(report, selection);
+  const Report report = load_report(flags.input, flags.selection.value());
 
   const log::Stage stage("write report");
   const OutputFormat format = flags.format.value();

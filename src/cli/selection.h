@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/report.h"
 #include "cli/common_flags.h"
+#include "job/reports.h"
 
 namespace accelscope::cli {
 
@@ -18,12 +18,7 @@ class SelectionFlags {
   std::optional<std::string> to_;
 };
 
-// An empty report for a mistyped filter would look like an idle device.
-void check_selection(const Report& report, const Selection& selection);
-
-using Summariser = std::function<Summary(const Partition&)>;
-
-// Ranks are summarised as they stream by.
-Report load_report(const std::vector<fs::path>& paths, const InputFlags& input, const Summariser& summariser);
+// With a progress bar.
+Report load_report(const InputFlags& input, const Selection& selection);
 
 }  // namespace accelscope::cli

@@ -1,6 +1,7 @@
 #include "cli/serve.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <future>
@@ -46,6 +47,13 @@ server::Guard guard_for(const ServerFlags& flags) {
   return server::Guard(names);
 }
 
+void stop_at_end_of_input() {
+  std::thread([] {
+    for (char ignored = 0; read(STDIN_FILENO, &ignored, 1) > 0;) continue;
+    kill(getpid(), SIGTERM);
+  }).detach();
+}
+
 void announce(const server::Listener& listener, bool was_opened) {
   if (!listener.is_on_loopback()) {
     log::warning("other machines can reach this port, and its traffic is not encrypted. `ssh -L` is safer.");
@@ -66,6 +74,8 @@ void ServerFlags::declare(Flags& flags) {
   flags.text("--host", "ADDRESS", host, "Listen there and not on loopback; other machines may reach it");
   flags.repeated("--allow-host", "NAME", allowed_hosts,
                  "Also answer under this host name, as a proxy may need");
+  flags.toggle("--until-eof", ends_with_input,
+               "Stop when standard input ends, as it does when a parent dies");
 }
 
 std::string title_of(const fs::path& path) {
@@ -75,6 +85,7 @@ std::string title_of(const fs::path& path) {
 Exit serve(const std::string& title, const ServerFlags& flags,
            const std::function<void(server::Viewer&, Progress&)>& load) {
   const StopSignals stop;
+  if (flags.ends_with_input) stop_at_end_of_input();
   Progress progress;
   server::Viewer viewer(title, progress);
   const server::Listener listener({flags.host.value_or("127.0.0.1"), flags.port}, guard_for(flags),

@@ -10,6 +10,7 @@ struct ServerFlags {
   std::optional<std::string> host;
   std::vector<std::string> allowed_hosts;
   bool no_open = false;
+  bool ends_with_input = false;
 
   void declare(Flags& flags);
 };

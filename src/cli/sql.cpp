@@ -42,7 +42,7 @@ Profile load(const InputFlags& flags, bool keep_args) {
   const ProgressBar bar(progress);
   LoadOptions options = flags.options(&progress);
   options.read.keep_args = keep_args;
-  return load_profile(flags.paths(), options);
+  return open_profile(flags.paths(), options);
 }
 
 Exit run_sql(const SqlFlags& flags) {
@@ -54,11 +54,7 @@ Exit run_sql(const SqlFlags& flags) {
   }
   const std::optional<std::string> sql = read_statements(flags);
   const Profile profile = load(flags.input, !sql || check_statements(*sql, format));
-  std::vector<Problem> problems = profile.problems;
-  for (const Profile::Member& member : profile.members) {
-    std::ranges::copy(member.partition.info.problems, std::back_inserter(problems));
-  }
-  warn_about(problems);
+  warn_about(profile.all_problems());
 
   SqlSession session(profile);
   if (sql) {

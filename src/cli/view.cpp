@@ -20,7 +20,7 @@ Exit run_view(const ViewFlags& flags) {
   options.read.keep_args = true;
   return serve(title, flags.server, [&](server::Viewer& viewer, Progress& progress) {
     options.read.progress = &progress;
-    viewer.show(load_profile(paths, options), options.read.threads, {},
+    viewer.show(open_profile(paths, options), options.read.threads, {},
                 {.alignment = flags.no_align ? Alignment::as_recorded : Alignment::collectives});
   });
 }

@@ -30,6 +30,19 @@ struct FileHead {
   bool named_by_user = false;  // as opposed to found in a folder
 };
 
+// Enough to find a source again.
+struct FoundFile {
+  std::string path;
+  bool named_by_user = false;
+
+  bool operator==(const FoundFile&) const = default;
+};
+
+struct Failure {
+  std::string path;
+  std::string message;
+};
+
 // One way to read one run. A run that was exported several times has several.
 struct Source {
   fs::path path;                     // for messages, and for a rank in its name
@@ -44,6 +57,9 @@ struct Source {
   std::optional<int64_t> rank;  // if the profile states it where that is cheap to see
   std::function<std::vector<Draft>(const ReadOptions&)> read;
   std::function<std::vector<Ceiling>()> read_ceilings;  // in place of `read`, for a bandwidth result
+  std::optional<std::string>
+      summarised_run;  // set if `files` is a summary of that run; there is no `read` then
+  FoundFile found_as;  // set by the search, not by a format
 };
 
 struct Format {

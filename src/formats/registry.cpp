@@ -11,18 +11,16 @@
 #include "formats/format.h"
 #include "formats/nsight/format.h"
 #include "formats/recording/format.h"
+#include "formats/summary/file.h"
 
 namespace accelscope {
 
 std::span<const Format> formats() {
   static constexpr std::array kFormats{
-      Format{chrome::claim_exported},
-      Format{capture::claim},
-      Format{recording::claim},
-      Format{nsight::claim},
-      Format{ascend::claim, ascend::is_raw_folder},
-      Format{bandwidth::claim},
-      Format{chrome::claim},
+      Format{chrome::claim_exported}, Format{summary_file::claim},
+      Format{capture::claim},         Format{recording::claim},
+      Format{nsight::claim},          Format{ascend::claim, ascend::is_raw_folder},
+      Format{bandwidth::claim},       Format{chrome::claim},
   };
   return kFormats;
 }

@@ -19,7 +19,8 @@ Source failing_source(const fs::path& path, const std::string& message) {
   return {.path = path,
           .run = fs::absolute(path),
           .preference = -1,
-          .read = [message](const ReadOptions&) -> std::vector<Draft> { throw Error(message); }};
+          .read = [message](const ReadOptions&) -> std::vector<Draft> { throw Error(message); },
+          .found_as = {path}};
 }
 
 InputError not_a_profile(const FileHead& head, const std::string& damage) {
@@ -71,6 +72,16 @@ void split_by_member(Run run, std::vector<Run>& runs) {
 
 class Search {
  public:
+  explicit Search(Progress* progress) : progress_(progress) {}
+
+  Run claim_all(std::span<const FoundFile> files) && {
+    for (const FoundFile& file : files) {
+      is_folder(file.path) ? add_folder(file.path) : add_file(file.path, file.named_by_user);
+      std::ranges::move(std::exchange(strangers_, {}), std::back_inserter(sources_));
+    }
+    return std::move(sources_);
+  }
+
   void add_path(const fs::path& path) {
     std::error_code error;
     const fs::file_status status = fs::status(path, error);
@@ -95,6 +106,7 @@ class Search {
     };
     if (std::ranges::any_of(sources_, is_real))
       std::erase_if(sources_, [](const Source& source) { return source.is_stand_in; });
+    drop_summaries_of_what_is_here();
     std::map<std::string, Run> by_key;
     for (Source& source : sources_) {
       Run& run = by_key[source.run];
@@ -114,6 +126,14 @@ class Search {
   }
 
  private:
+  void drop_summaries_of_what_is_here() {
+    std::set<std::string> runs;
+    for (const Source& source : sources_) runs.insert(source.run);
+    std::erase_if(sources_, [&](const Source& source) {
+      return source.summarised_run && runs.contains(*source.summarised_run);
+    });
+  }
+
   void add_folder(const fs::path& folder) {
     std::error_code error;
     if (!visited_.insert(fs::canonical(folder, error)).second) return;
@@ -137,6 +157,7 @@ class Search {
   }
 
   void add_file(const fs::path& path, bool named_by_user) {
+    if (progress_ != nullptr) progress_->advance(0);
     bool is_suspect = named_by_user || contains(path.filename().native(), ".trace.json");
     std::string failure;
     try {
@@ -147,6 +168,7 @@ class Search {
       for (const Format& format : formats()) {
         if (auto source = format.claim(head)) {
           if (source->preference >= 0 && !source->read_ceilings) profile_patterns_.insert(name_pattern(path));
+          source->found_as = {path, named_by_user};
           sources_.push_back(std::move(*source));
           return;
         }
@@ -156,11 +178,12 @@ class Search {
       failure = naming_file(path, error);
       is_suspect |= has_profile_extension(path);
     }
-    (is_suspect ? sources_ : strangers_).push_back(failing_source(path, failure));
+    (is_suspect ? sources_ : strangers_).emplace_back(failing_source(path, failure)).found_as.named_by_user =
+        named_by_user;
   }
 
   static bool has_profile_extension(const fs::path& path) {
-    return is_one_of(path.extension().native(), {".json", ".gz", ".zst", ".db", ".sqlite"});
+    return is_one_of(path.extension().native(), {".json", ".gz", ".zst", ".db", ".sqlite", ".summary"});
   }
 
   // Folders hold all sorts of files. One that is no profile matters only if it is named like those that are.
@@ -174,6 +197,7 @@ class Search {
     }
   }
 
+  Progress* progress_;
   std::vector<Source> sources_;
   std::vector<Source> strangers_;
   std::set<std::string> profile_patterns_;
@@ -182,11 +206,13 @@ class Search {
 
 }  // namespace
 
-std::vector<Run> discover(std::span<const fs::path> paths) {
+std::vector<Run> discover(std::span<const fs::path> paths, Progress* progress) {
   const log::Stage stage("find inputs");
-  Search search;
+  Search search(progress);
   for (const fs::path& path : paths) search.add_path(path);
   return std::move(search).runs();
 }
+
+Run rediscover(std::span<const FoundFile> files) { return Search(nullptr).claim_all(files); }
 
 }  // namespace accelscope

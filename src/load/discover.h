@@ -12,6 +12,9 @@ using Run = std::vector<Source>;
 
 // Finds the runs in files and folders, in natural order of their paths. A file that should be a profile
 // and is not gives a run that fails when read. Throws InputError if a path is missing or holds no profile.
-std::vector<Run> discover(std::span<const fs::path> paths);
+std::vector<Run> discover(std::span<const fs::path> paths, Progress* progress = nullptr);
+
+// A run from its sources' `found_as`, with no search.
+Run rediscover(std::span<const FoundFile> files);
 
 }  // namespace accelscope

@@ -5,20 +5,17 @@
 #include <map>
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "load/discover.h"
 #include "load/ranks.h"
-#include "model/build.h"
-#include "model/step_marks.h"
+#include "load/read_run.h"
 
 namespace accelscope {
 namespace {
-
-// Each run in flight holds its columns, so this bounds memory on a machine with many cores.
-constexpr int kMostRunsInFlight = 8;
 
 // A partition, or the place of one that was not read: its number must not pass to the next.
 struct Entry {
@@ -31,73 +28,41 @@ struct Entry {
   bool is_machine = false;
   std::optional<std::pair<int64_t, int64_t>> time_in_task;  // set if the rank is only its task's
   std::any digest;
+  std::shared_ptr<const SummarisedRank> summarised;  // in its place
   bool is_duplicate = false;
+
+  bool was_read() const { return digest.has_value() || summarised; }
 };
 
 struct Outcome {
   std::vector<Entry> entries;
-  std::vector<std::pair<fs::path, std::string>> failures;
+  std::vector<Failure> failures;
 };
 
-std::vector<Partition> read_source(const Source& source, const ReadOptions& options, const KernelRule& rule) {
-  std::vector<Partition> partitions;
-  for (Draft& draft : source.read(options))
-    partitions.push_back(
-        build_partition(std::move(draft), rule, {options.threads, options.keep_args, options.step_pattern}));
-  const auto is_empty = [](const Partition& one) {
-    return one.slices.size() == 0 && one.samples.ts.empty() && !one.info.is_summary;
-  };
-  if (std::ranges::all_of(partitions, is_empty)) {
-    const std::vector<Problem>& problems = partitions.front().info.problems;
-    if (problems.empty())
-      throw InputError(source.path, "holds no events", "Check that profiling was on while the job ran.");
-    throw InputError(source.path,
-                     fmt::format("holds no event that can be read ({})", problems.front().message),
-                     "Copy or record it again.");
-  }
-  return partitions;
+Entry entry_for(const fs::path& path, const PartitionInfo& info) {
+  Entry entry{.path = path,
+              .rank = info.rank,
+              .process = info.process,
+              .fingerprint = info.fingerprint,
+              .is_companion = info.is_companion,
+              .is_machine = info.is_machine};
+  if (info.is_rank_of_task && !info.is_companion) entry.time_in_task = {info.first_ts, info.last_ts};
+  return entry;
 }
 
-Outcome read_run(const Run& run, const std::function<std::vector<Partition>(const Source&)>& read,
-                 const std::function<std::any(Partition)>& digest) {
-  Outcome outcome;
-  for (const Source& source : run) {
-    if (source.preference < 0 && !outcome.failures.empty()) break;
-    std::vector<Partition> partitions;
-    try {
-      partitions = read(source);
-    } catch (const Error& error) {
-      outcome.failures.emplace_back(source.path, naming_file(source.path, error));
-    } catch (const fs::filesystem_error& error) {
-      outcome.failures.emplace_back(source.path, naming_file(source.path, error));
-    } catch (const std::bad_alloc&) {
-      throw InputError(source.path, "does not fit in memory",
-                       "Pass fewer ranks or --threads 1, or use a larger machine.");
-    }
-    for (Partition& partition : partitions) {
-      const PartitionInfo& info = partition.info;
-      log::info("read {}: {}, {}, {}", source.path.native(), info.format,
-                counted(static_cast<int64_t>(partition.slices.size()), "slice"),
-                counted(static_cast<int64_t>(partition.lanes.size()), "counter lane"));
-      outcome.entries.push_back({.path = source.path,
-                                 .rank = info.rank,
-                                 .process = info.process,
-                                 .fingerprint = info.fingerprint,
-                                 .is_companion = info.is_companion,
-                                 .is_machine = info.is_machine});
-      if (info.is_rank_of_task && !info.is_companion)
-        outcome.entries.back().time_in_task = {info.first_ts, info.last_ts};
-      outcome.entries.back().digest = digest(std::move(partition));
-    }
-    if (!outcome.entries.empty()) break;
+Outcome outcome_of(RunContent content, const std::function<std::any(Partition)>& digest) {
+  Outcome outcome{.failures = std::move(content.failures)};
+  for (Partition& partition : content.partitions) {
+    outcome.entries.push_back(entry_for(content.path, partition.info));
+    outcome.entries.back().digest = digest(std::move(partition));
   }
+  for (const auto& rank : content.summarised)
+    outcome.entries.emplace_back(entry_for(content.path, rank->info)).summarised = rank;
   return outcome;
 }
 
 std::vector<Outcome> read_runs(const std::vector<Run>& runs, const LoadOptions& options,
                                const std::function<std::any(Partition)>& digest) {
-  const KernelRule rule(options.communication_patterns);
-  check_step_pattern(options.read.step_pattern);
   std::vector<size_t> wanted;
   for (size_t index = 0; index < runs.size(); ++index) {
     const Source& best = runs[index].front();
@@ -107,27 +72,14 @@ std::vector<Outcome> read_runs(const std::vector<Run>& runs, const LoadOptions& 
       if (options.read.progress != nullptr) options.read.progress->expect(size_on_disk(file));
     }
   }
-  const int in_flight =
-      std::clamp(static_cast<int>(wanted.size()), 1, std::min(options.read.threads, kMostRunsInFlight));
-  ReadOptions per_run = options.read;
-  per_run.threads = (options.read.threads + in_flight - 1) / in_flight;
-
-  std::optional<Cache> cache;
-  if (options.cache) cache.emplace(*options.cache);
-  const auto read = [&](const Source& source) {
-    const auto parse = [&] {
-      std::vector<Partition> partitions = read_source(source, per_run, rule);
-      for (Partition& partition : partitions) {
-        if (cache && options.derive) options.derive(partition, per_run);
-      }
-      return partitions;
-    };
-    return cache ? cache->get(source, per_run, options.communication_patterns, parse) : parse();
-  };
+  const auto [in_flight, threads_each] = share_threads(options.read.threads, wanted.size());
+  LoadOptions per_run = options;
+  per_run.read.threads = threads_each;
+  RunReader reader(std::move(per_run));
   std::vector<Outcome> outcomes(runs.size());
-  parallel_for(in_flight, wanted.size(),
-               [&](size_t index) { outcomes[wanted[index]] = read_run(runs[wanted[index]], read, digest); });
-  if (cache) cache->trim_if_written();
+  parallel_for(in_flight, wanted.size(), [&](size_t index) {
+    outcomes[wanted[index]] = outcome_of(reader.read(runs[wanted[index]]), digest);
+  });
   return outcomes;
 }
 
@@ -175,7 +127,7 @@ void drop_duplicates(std::vector<Entry>& entries, const std::optional<NumberSet>
                      ProblemLog& problems) {
   std::map<std::pair<uint64_t, std::optional<int64_t>>, const Entry*> seen;
   for (Entry& entry : entries) {
-    if (!entry.digest.has_value()) continue;
+    if (!entry.was_read()) continue;
     const Entry& first = *seen.try_emplace({entry.fingerprint, entry.rank}, &entry).first->second;
     entry.is_duplicate = first.run != entry.run;
     if (entry.is_duplicate && (!wanted || !entry.rank || wanted->contains(*entry.rank))) {
@@ -186,10 +138,18 @@ void drop_duplicates(std::vector<Entry>& entries, const std::optional<NumberSet>
   }
 }
 
-void label_shared_ranks(Digests& digests, ProblemLog& problems) {
+std::vector<Origin*> origins_in(Digests& digests) {
+  std::vector<Origin*> origins;
+  for (auto& [origin, digest] : digests.members) origins.push_back(&origin);
+  for (Profile::Absent& absent : digests.absent) origins.push_back(&absent.origin);
+  std::ranges::sort(origins, {}, &Origin::id);
+  return origins;
+}
+
+void label_shared_ranks(std::span<Origin* const> all, ProblemLog& problems) {
   std::map<int64_t, std::vector<Origin*>> by_rank;
-  for (auto& [origin, digest] : digests.members) {
-    if (!origin.is_companion) by_rank[origin.rank].push_back(&origin);
+  for (Origin* origin : all) {
+    if (!origin->is_companion) by_rank[origin->rank].push_back(origin);
   }
   for (const auto& [rank, origins] : by_rank) {
     std::vector<fs::path> paths;
@@ -229,14 +189,15 @@ std::vector<Ceiling> take_ceilings(std::vector<Run>& runs, ProblemLog& problems)
   return ceilings;
 }
 
-[[noreturn]] void fail_for_nothing_read(const std::vector<Outcome>& outcomes, const LoadOptions& options,
-                                        const std::vector<int64_t>& other_ranks) {
+[[noreturn]] void fail_for_nothing_read(std::span<const fs::path> paths, const std::vector<Outcome>& outcomes,
+                                        const LoadOptions& options, const std::vector<int64_t>& other_ranks) {
   std::vector<std::string> messages;
   for (const Outcome& outcome : outcomes) {
     for (const auto& [path, message] : outcome.failures) messages.push_back(message);
   }
   if (options.ranks && !other_ranks.empty() && messages.empty()) {
-    throw Error(fmt::format("no input has rank {}. The ranks are {}.", options.ranks->text(),
+    throw Error(fmt::format("no input {}has rank {}. The ranks are {}.",
+                            paths.size() == 1 ? "in " + paths[0].native() + " " : "", options.ranks->text(),
                             NumberSet::of(other_ranks).text()));
   }
   const auto more = static_cast<int64_t>(messages.size()) - 1;
@@ -249,7 +210,7 @@ std::vector<Ceiling> take_ceilings(std::vector<Run>& runs, ProblemLog& problems)
 Digests load_digests(std::span<const fs::path> paths, const LoadOptions& options,
                      const std::function<std::any(Partition)>& digest) {
   const log::Stage stage("load");
-  std::vector<Run> runs = discover(paths);
+  std::vector<Run> runs = discover(paths, options.read.progress);
   ProblemLog problems;
   Digests digests{.ceilings = take_ceilings(runs, problems)};
   std::vector<Outcome> outcomes = read_runs(runs, options, digest);
@@ -272,31 +233,45 @@ Digests load_digests(std::span<const fs::path> paths, const LoadOptions& options
     if (options.ranks && !options.ranks->contains(rank) && !entry.is_machine) {
       other_ranks.push_back(rank);
       outcomes[entry.run].failures.clear();
-    } else if (entry.digest.has_value()) {
-      digests.members.emplace_back(Origin{static_cast<int64_t>(id), rank, entry.process, entry.path, 0,
-                                          entry.is_companion, entry.is_machine},
-                                   std::move(entry.digest));
+      continue;
+    }
+    Origin origin{static_cast<int64_t>(id), rank, entry.process, entry.path, 0, entry.is_companion,
+                  entry.is_machine};
+    if (entry.summarised) {
+      digests.absent.push_back({std::move(origin), entry.summarised});
+    } else if (entry.was_read()) {
+      digests.members.emplace_back(std::move(origin), std::move(entry.digest));
     }
   }
-  const auto is_machine = [](const auto& member) { return member.first.is_machine; };
-  if (digests.members.empty() || (!other_ranks.empty() && std::ranges::all_of(digests.members, is_machine)))
-    fail_for_nothing_read(outcomes, options, other_ranks);
+  const std::vector<Origin*> origins = origins_in(digests);
+  if (origins.empty() || (!other_ranks.empty() && std::ranges::all_of(origins, &Origin::is_machine)))
+    fail_for_nothing_read(paths, outcomes, options, other_ranks);
 
   for (const Outcome& outcome : outcomes) {
     for (const auto& [path, message] : outcome.failures) problems.add_failure(path, Error(message));
   }
-  label_shared_ranks(digests, problems);
+  label_shared_ranks(origins, problems);
   digests.problems = problems.sorted();
   return digests;
 }
 
-Profile load_profile(std::span<const fs::path> paths, const LoadOptions& options) {
+Profile open_profile(std::span<const fs::path> paths, const LoadOptions& options) {
   Digests digests = load_digests(paths, options, [](Partition partition) { return partition; });
-  Profile profile{.problems = std::move(digests.problems), .ceilings = std::move(digests.ceilings)};
+  Profile profile{{},
+                  std::move(digests.absent),
+                  std::move(digests.problems),
+                  std::move(digests.ceilings),
+                  options.ranks.has_value()};
   for (auto& [origin, partition] : digests.members) {
     profile.members.push_back({std::move(origin), std::any_cast<Partition>(std::move(partition))});
   }
   return profile;
+}
+
+Profile load_profile(std::span<const fs::path> paths, const LoadOptions& options) {
+  return open_profile(paths, options).with_events([&] {
+    if (options.read.progress != nullptr) options.read.progress->advance(0);
+  });
 }
 
 }  // namespace accelscope

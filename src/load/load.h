@@ -6,26 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "base/number_set.h"
-#include "formats/format.h"
-#include "load/cache.h"
+#include "load/options.h"
 #include "model/profile.h"
 
 namespace accelscope {
 
-struct LoadOptions {
-  ReadOptions read;
-  std::vector<std::string> communication_patterns;
-  std::optional<NumberSet> ranks;
-  std::optional<Cache::Settings> cache;
-
-  // Fills in Partition::derived, before a freshly parsed partition goes into the cache.
-  std::function<void(Partition&, const ReadOptions&)> derive;
-};
-
 struct Digests {
   std::vector<std::pair<Origin, std::any>> members;  // sorted by origin id
-  std::vector<Problem> problems;                     // those that belong to no partition
+  std::vector<Profile::Absent> absent;
+  std::vector<Problem> problems;  // those that belong to no partition
   std::vector<Ceiling> ceilings;
 };
 
@@ -34,6 +23,10 @@ struct Digests {
 Digests load_digests(std::span<const fs::path> paths, const LoadOptions& options,
                      const std::function<std::any(Partition)>& digest);
 
+// Leaves the ranks that are given as summaries absent.
+Profile open_profile(std::span<const fs::path> paths, const LoadOptions& options);
+
+// Reads those too, from the profiles that their summaries name.
 Profile load_profile(std::span<const fs::path> paths, const LoadOptions& options);
 
 }  // namespace accelscope

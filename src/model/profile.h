@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "base/lazy.h"
 #include "model/ceiling.h"
 #include "model/partition.h"
+#include "model/summarised.h"
 
 namespace accelscope {
 
@@ -31,9 +33,30 @@ struct Profile {
     Partition partition;
   };
 
+  // A member that is known from its summary.
+  struct Absent {
+    // Reads its events, the first time. Throws Error.
+    const Member& read() const;
+
+    Origin origin;
+    std::shared_ptr<const SummarisedRank> rank;
+    std::shared_ptr<Lazy<Member>> member = std::make_shared<Lazy<Member>>();
+  };
+
+  std::vector<Problem> all_problems() const;
+
+  // In these, the absent have become members or are left out. The second reads them all, and throws Error.
+  Profile with_events_read_so_far() const;
+  Profile with_events(const std::function<void()>& between_ranks) const;
+
   std::vector<Member> members;    // sorted by origin id
+  std::vector<Absent> absent;     // likewise
   std::vector<Problem> problems;  // those that belong to no partition
   std::vector<Ceiling> ceilings;
+  bool has_chosen_ranks = false;
 };
+
+// Summaries can stand for terabytes, which nobody should read by accident. Throws Error.
+void check_ranks_to_read(size_t count);
 
 }  // namespace accelscope

@@ -71,8 +71,8 @@ int64_t distance_from_the_rest(const Device& device, const Spread& spread) {
 
 void add_spread(const Report& report, int64_t longest_span, Section& section) {
   const Spread spread = spread_of(report.devices);
-  section.lines.push_back(
-      bar_line(fmt::format("mean of {}", report.devices.size()), spread.mean, longest_span));
+  section.lines.push_back(bar_line(fmt::format("mean of {}", format_count(std::ssize(report.devices))),
+                                   spread.mean, longest_span));
   for (const auto& [title, time] :
        {std::pair("lowest", spread.min), {"median", spread.median}, {"highest", spread.max}}) {
     section.lines.push_back({{title}});

@@ -8,6 +8,7 @@
 #include "analysis/lane_statistics.h"
 #include "analysis/short_name.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "model/draft.h"
 #include "query/virtual_table.h"
 
@@ -150,6 +151,11 @@ void finish_percentile(sqlite3_context* context) {
 }
 
 }  // namespace
+
+bool is_function_of_events(std::string_view name) {
+  return is_one_of(lower(name), {"arg", "counter_min", "counter_mean", "counter_max", "operator_of",
+                                 "copy_bytes", "copy_direction"});
+}
 
 void register_functions(sqlite3* connection, ProfileIndex& index) {
   constexpr int kFlags = SQLITE_UTF8 | SQLITE_DETERMINISTIC;

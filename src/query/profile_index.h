@@ -14,7 +14,7 @@ class ProfileIndex {
  public:
   using Member = Profile::Member;
 
-  explicit ProfileIndex(const Profile& profile) : profile_(profile) {}
+  explicit ProfileIndex(Profile profile) : profile_(std::move(profile)) {}
 
   const Profile& profile() const { return profile_; }
 
@@ -32,7 +32,7 @@ class ProfileIndex {
   }
 
  private:
-  const Profile& profile_;
+  Profile profile_;
   std::map<int64_t, std::vector<Row>> flows_by_target_;
   std::map<int64_t, Launches> launches_;
   std::optional<ArgsReader> reader_;

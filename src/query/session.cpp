@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "query/functions.h"
 #include "query/profile_tables.h"
@@ -36,7 +37,8 @@ constexpr const char* kOnlyReads =
 
 }  // namespace
 
-SqlSession::SqlSession(const Profile& profile) : index_(profile), column_tables_(column_tables(index_)) {
+SqlSession::SqlSession(const Profile& profile)
+    : profile_(profile), index_({profile.members}), column_tables_(column_tables(index_)) {
   sqlite3* connection = nullptr;
   const int status =
       sqlite3_open_v2(":memory:", &connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
@@ -84,14 +86,19 @@ int SqlSession::authorize(int action, const char* first, const char* second) {
       action == SQLITE_DELETE || action == SQLITE_DROP_TABLE) {
     // The launch lanes are made along with the arguments.
     reads_args_ |= is(first, "arg") || is(first, "counter") || is(first, "counter_track");
+    for (const char* table : {"slice", "track", "arg", "flow", "counter", "counter_track"})
+      reads_events_ |= is(first, table);
     const auto unfilled = std::ranges::find_if(
         unfilled_tables_, [&](const auto& entry) { return is(first, entry.first.c_str()); });
     if (unfilled != unfilled_tables_.end()) {
-      wanted_tables_.push_back(unfilled->second);
+      wanted_tables_.emplace_back(*unfilled);
       unfilled_tables_.erase(unfilled);
     }
   }
-  if (action == SQLITE_FUNCTION) reads_args_ |= is(second, "arg");
+  if (action == SQLITE_FUNCTION) {
+    reads_args_ |= is(second, "arg");
+    reads_events_ |= is_function_of_events(second);
+  }
   // SQLite counts these as reading, though they change the connection.
   const bool changes_session =
       action == SQLITE_PRAGMA || action == SQLITE_TRANSACTION || action == SQLITE_SAVEPOINT ||
@@ -127,12 +134,46 @@ void SqlSession::store(const Table& table) {
   }
 }
 
-// The analyses run only for a statement that asks for one.
+const Report& SqlSession::report() {
+  if (confinement_) return confinement_->report();
+  if (!report_) report_ = make_report(profile_, {}, available_cores(), [this] { stop_if_interrupted(); });
+  return *report_;
+}
+
+void SqlSession::stop_if_interrupted() {
+  if (is_interrupted_.exchange(false)) throw Cancelled();
+}
+
+// The analyses run only for a statement that asks for one. Half-filled tables would give later statements
+// wrong answers, so one that cannot be made waits for the next that asks.
 void SqlSession::fill_report_tables() {
-  watch_progress(false);  // Half-filled tables would give later statements wrong answers.
-  if (!confinement_ && !report_) report_ = make_report(index_.profile());
-  const Report& report = confinement_ ? confinement_->report() : *report_;
-  for (const ReportTable* table : std::exchange(wanted_tables_, {})) store(table->make(report));
+  const std::vector<std::pair<std::string, const ReportTable*>> wanted = std::exchange(wanted_tables_, {});
+  unfilled_tables_.insert(wanted.begin(), wanted.end());
+  for (const auto& [name, maker] : wanted) {
+    const Table table = maker->make(report());
+    unfilled_tables_.erase(name);
+    watch_progress(false);
+    store(table);
+    watch_progress(confinement_.has_value());
+  }
+}
+
+void SqlSession::take_in_absent_ranks() {
+  const size_t known = index_.profile().members.size();
+  if (known == profile_.members.size() + profile_.absent.size()) return;
+  Profile present = confinement_ ? profile_.with_events_read_so_far()
+                                 : profile_.with_events([this] { stop_if_interrupted(); });
+  if (present.members.size() == known) return;
+  watch_progress(false);
+  Profile added = present;
+  std::erase_if(added.members, [&](const Profile::Member& member) {
+    const int64_t id = global_id(member.origin.id, 0);
+    return !index_.members_with(id, id).empty();
+  });
+  for (const Table& table : track_tables(added)) store(table);
+  index_ = ProfileIndex(std::move(present));
+  std::vector<VirtualTable> estimated = column_tables(index_);
+  std::ranges::move(estimated, column_tables_.begin());
   watch_progress(confinement_.has_value());
 }
 
@@ -166,9 +207,17 @@ bool SqlSession::step(sqlite3_stmt* statement) {
 
 void SqlSession::run(const std::string& sql, RowSink& sink) {
   const log::Stage stage("run SQL");
+  is_interrupted_ = false;
   for (size_t at = 0; at < sql.size();) {
-    const Statement statement = prepare(sql, at);
+    const size_t start = at;
+    reads_events_ = false;
+    Statement statement = prepare(sql, at);
     if (!statement) continue;
+    if (reads_events_ && !profile_.absent.empty()) {
+      take_in_absent_ranks();
+      at = start;
+      statement = prepare(sql, at);  // Its plan was made for empty tables.
+    }
     if (confinement_ && sqlite3_stmt_readonly(statement.get()) == 0) throw Error(kOnlyReads);
     if (!wanted_tables_.empty()) fill_report_tables();
     bool has_row = step(statement.get());

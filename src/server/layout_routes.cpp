@@ -2,25 +2,40 @@
 #include "server/routes.h"
 
 namespace accelscope::server {
+namespace {
+
+Json contents_of(const Timeline::Place& place) {
+  if (place.absent == nullptr) {
+    const Partition& partition = place.source().partition;
+    return {{"slices", partition.slices.size()},
+            {"lanes", partition.lanes.size()},
+            {"steps", partition.steps.size()},
+            {"devices", place.source().working_devices()}};
+  }
+  const Outline& outline = place.absent->rank->outline;
+  Json devices = Json::array();
+  for (const Outline::Strip& strip : outline.strips) devices.push_back(strip.device);
+  return {
+      {"slices", outline.slices}, {"lanes", outline.lanes}, {"steps", outline.steps}, {"devices", devices}};
+}
+
+}  // namespace
 
 Response layout(OpenProfile& profile, const Request&) {
   Json sources = Json::array();
-  for (const TimelineSource& source : profile.timeline().sources()) {
-    const Interval time = source.time();
-    sources.push_back({{"id", source.origin.id},
-                       {"rank", source.origin.rank},
-                       {"label", source.origin.label},
-                       {"isMachine", source.origin.is_machine},
-                       {"path", source.origin.path},
-                       {"format", source.partition.info.format},
-                       {"slices", source.partition.slices.size()},
-                       {"lanes", source.partition.lanes.size()},
-                       {"steps", source.partition.steps.size()},
-                       {"start", time.start},
-                       {"end", time.end},
-                       {"zero", std::to_string(source.zero)},
-                       {"clockOffset", profile.timeline().clock_offset(source.origin.id)},
-                       {"devices", source.working_devices()}});
+  for (const Timeline::Place& place : profile.timeline().places()) {
+    sources.push_back({{"id", place.origin.id},
+                       {"rank", place.origin.rank},
+                       {"label", place.origin.label},
+                       {"isMachine", place.origin.is_machine},
+                       {"isSummarised", place.absent != nullptr},
+                       {"path", place.origin.path},
+                       {"format", info_of(place).format},
+                       {"start", place.time.start},
+                       {"end", place.time.end},
+                       {"zero", std::to_string(place.zero)},
+                       {"clockOffset", profile.timeline().clock_offset(place.origin.id)}});
+    sources.back().update(contents_of(place));
   }
   return json_response({{"sources", sources}, {"startsAreAligned", profile.timeline().starts_are_aligned()}});
 }

@@ -85,8 +85,8 @@ Response name_table(OpenProfile& profile, const Request& request) {
   std::vector<const NameTotals*> rows;
   int64_t total = 0;
   int64_t self = 0;
-  const bool has_full_names = request.text("names") == "full";
-  for (const NameTotals& row : has_full_names ? profile.totals() : profile.totals_by_short_name()) {
+  const auto all = profile.totals(request.text("names") == "full");
+  for (const NameTotals& row : *all) {
     if (std::ranges::count(kinds, name_of(row.kind)) == 0) continue;
     total = saturating_add(total, row.durations.total());
     self = saturating_add(self, row.self_ns);

@@ -26,7 +26,7 @@ class OpenProfile {
   // Makes what the first two pages need, while the browser starts and the user reads.
   void warm_up() const {
     report();
-    if (!timeline_.sources().empty()) timeline_.sources().front().index_all(1);
+    if (!profile_.members.empty()) timeline_.sources().front()->index_all(1);
   }
 
   const Report& report() const {
@@ -41,18 +41,31 @@ class OpenProfile {
   const std::optional<Page>& comparison() const { return presentation_.comparison; }
   const std::optional<Page>& links() const { return presentation_.links; }
 
-  const std::vector<NameTotals>& totals() const {
-    return totals_.get([&] { return totals_by_name(timeline_); });
-  }
-
-  const std::vector<NameTotals>& totals_by_short_name() const {
-    return short_totals_.get([&] { return by_short_name(totals()); });
+  // Over the ranks that have been read so far.
+  std::shared_ptr<const std::vector<NameTotals>> totals(bool by_full_name) const {
+    std::unique_lock lock(totals_mutex_);
+    if (const size_t sources = timeline_.sources().size(); !totals_ || totals_->sources != sources)
+      totals_ = std::make_shared<Totals>(sources);
+    const std::shared_ptr<Totals> all = totals_;
+    lock.unlock();
+    const auto& full = all->full.get([&] { return totals_by_name(timeline_); });
+    return {all, by_full_name ? &full : &all->shortened.get([&] { return by_short_name(full); })};
   }
 
  private:
+  struct Totals {
+    explicit Totals(size_t sources) : sources(sources) {}
+
+    size_t sources;
+    Lazy<std::vector<NameTotals>> full;
+    Lazy<std::vector<NameTotals>> shortened;
+  };
+
   std::map<int64_t, int64_t> clock_offsets() const {
     std::map<int64_t, int64_t> offsets;
-    if (presentation_.alignment != Alignment::collectives || profile_.members.size() < 2) return offsets;
+    if (presentation_.alignment != Alignment::collectives ||
+        profile_.members.size() + profile_.absent.size() < 2)
+      return offsets;
     for (const auto& [id, source] : report().sources) offsets[id] = report().matching.clock_offset_of(id);
     return offsets;
   }
@@ -63,8 +76,8 @@ class OpenProfile {
   Lazy<Report> report_;
   Timeline timeline_;
   Lazy<CallTree> flame_;
-  Lazy<std::vector<NameTotals>> totals_;
-  Lazy<std::vector<NameTotals>> short_totals_;
+  mutable std::mutex totals_mutex_;
+  mutable std::shared_ptr<Totals> totals_;
   LabelCache labels_;
   SqlPool sql_;
 };

@@ -39,7 +39,7 @@ Json overview_steps(const Report& report, const Timeline& timeline) {
   Json steps = Json::array();
   for (const auto& [number, spread] : by_number) {
     const Summary::Step& step = *spread.slowest;
-    const int64_t zero = timeline.source(step.source).zero;
+    const int64_t zero = timeline.place(step.source).zero;
     steps.push_back({{"number", std::to_string(number)},
                      {"source", step.source},
                      {"start", step.marked.start - zero},
@@ -67,10 +67,9 @@ Json overview_kernels(const Report& report) {
 
 Json overview_problems(const Report& report, const Timeline& timeline) {
   std::map<std::string_view, int64_t> source_in;
-  for (const TimelineSource& source : timeline.sources()) {
-    for (const Problem& problem : source.partition.info.problems)
-      source_in.emplace(problem.file, source.origin.id);
-    source_in.emplace(source.origin.path, source.origin.id);
+  for (const Timeline::Place& place : timeline.places()) {
+    for (const Problem& problem : info_of(place).problems) source_in.emplace(problem.file, place.origin.id);
+    source_in.emplace(place.origin.path, place.origin.id);
   }
   Json problems = Json::array();
   for (const Problem& problem : report.problems) {
@@ -88,7 +87,7 @@ Response overview(OpenProfile& profile, const Request&) {
   const Report& report = profile.report();
   Json findings = Json::array();
   for (const Finding& finding : report.findings) {
-    const int64_t zero = profile.timeline().source(finding.source).zero;
+    const int64_t zero = profile.timeline().place(finding.source).zero;
     findings.push_back(
         {{"kind", finding.kind},
          {"time", finding.time

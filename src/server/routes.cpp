@@ -21,10 +21,15 @@ std::vector<TrackKey> TrackKey::parse(std::string_view list, const Timeline& tim
     const std::vector<std::string_view> parts = split(key.substr(1), '.');
     const auto source = parts.size() == 2 ? parse_integer(parts[0]) : std::nullopt;
     const auto number = parts.size() == 2 ? parse_integer(parts[1]) : std::nullopt;
-    if (!source || !number || *number < 0 || !contains("scda", key.substr(0, 1))) {
+    if (!source || !number || *number < 0 || !contains("scdao", key.substr(0, 1))) {
       throw Error(fmt::format("'{}' is not a track.", key.substr(0, 40)));
     }
-    keys.push_back({static_cast<Type>(key[0]), &timeline.source(*source), static_cast<size_t>(*number)});
+    const auto type = static_cast<Type>(key[0]);
+    const Timeline::Place& place = timeline.place(*source);
+    if (type == Type::outline && place.absent == nullptr)
+      throw Error("only a summarised rank has an outline.");
+    keys.push_back(
+        {type, type == Type::outline ? nullptr : &place.source(), static_cast<size_t>(*number), &place});
   }
   return keys;
 }

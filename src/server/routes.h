@@ -14,13 +14,18 @@ using Json = nlohmann::json;
 std::string text_of(const Json& json);
 inline Response json_response(const Json& json) { return {text_of(json)}; }
 
+inline const PartitionInfo& info_of(const Timeline::Place& place) {
+  return place.absent != nullptr ? place.absent->rank->info : place.source().partition.info;
+}
+
 // A row of the timeline, written as a letter and two numbers: "s3.12" is track 12 of source 3.
 struct TrackKey {
-  enum class Type : char { slices = 's', counter = 'c', device = 'd', activity = 'a' };
+  enum class Type : char { slices = 's', counter = 'c', device = 'd', activity = 'a', outline = 'o' };
 
   Type type;
-  const TimelineSource* source;
+  const TimelineSource* source;  // null for an outline, which is drawn without reading events
   size_t number;
+  const Timeline::Place* place = nullptr;  // of an outline
 
   std::string text() const;
 

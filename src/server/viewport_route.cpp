@@ -11,6 +11,7 @@
 #include "base/error.h"
 
 #include "base/parallel.h"
+#include "query/timeline/outline.h"
 #include "query/timeline/search.h"
 #include "server/routes.h"
 
@@ -133,17 +134,19 @@ Drawing draw_counter(const TrackKey& key, const Window& window) {
   return drawing;
 }
 
-// Four bytes a bucket: each part's share, of 255. A part that is there at all gets at least 1.
 Drawing draw_device(const TrackKey& key, const Window& window) {
   Drawing drawing;
-  const double scale = 254.0 / static_cast<double>(window.step);
-  for (const DeviceStrip::Parts& parts : key.source->strip(static_cast<int64_t>(key.number)).draw(window)) {
-    std::array<uint8_t, 4> shares{};
-    std::ranges::transform(parts, shares.begin(), [&](int64_t ns) {
-      return ns == 0 ? 0 : static_cast<uint8_t>(1.5 + (static_cast<double>(ns) * scale));
-    });
+  for (const DeviceStrip::Parts& parts : key.source->strip(static_cast<int64_t>(key.number)).draw(window))
+    drawing.add(shares_of(parts, window.step));
+  return drawing;
+}
+
+Drawing draw_summarised_device(const TrackKey& key, Window window) {
+  window.start -= key.place->time.start;
+  Drawing drawing;
+  for (const Shares& shares :
+       draw_outline(key.place->absent->rank->outline, static_cast<int64_t>(key.number), window))
     drawing.add(shares);
-  }
   return drawing;
 }
 
@@ -161,6 +164,7 @@ Drawing draw_track(const TrackKey& key, const Window& window, const NamePattern*
                          {key.source->partition.strings, pattern, labels});
     case TrackKey::Type::counter: return draw_counter(key, window);
     case TrackKey::Type::device: return draw_device(key, key.source->from_own_start(window));
+    case TrackKey::Type::outline: return draw_summarised_device(key, window);
     default: return draw_activity(key, window);
   }
 }

@@ -34,21 +34,32 @@ std::string stem_of(const DumpedCall& call, size_t number) {
                      call.time ? *call.time / 1000 : static_cast<int64_t>(number));
 }
 
-DType numpy_type_for(DType type) {
-  if (numpy_has(type)) return type;
-  if (!is_integer(type)) return DType::float32;
-  return type == DType::int4 ? DType::int8 : DType::uint8;
-}
-
 void write_npy(const DumpedTensor& tensor, const fs::path& path) {
   const TensorValues values(tensor);
   const Elements& elements = values.elements();
   const DType type = numpy_type_for(elements.type);
   OutputFile out(path, OutputFile::Sync::no);
   out.write(npy_header(type, tensor.shape));
-  if (type == elements.type) out.write(values.bytes());
+  if (type == elements.type) {
+    out.write(values.bytes());
+  } else {
+    widen_for_numpy(elements, [&](std::string_view bytes) { out.write(bytes); });
+  }
+  out.commit();
+}
+
+}  // namespace
+
+DType numpy_type_for(DType type) {
+  if (numpy_has(type)) return type;
+  if (!is_integer(type)) return DType::float32;
+  return type == DType::int4 ? DType::int8 : DType::uint8;
+}
+
+void widen_for_numpy(const Elements& elements, const std::function<void(std::string_view)>& take) {
+  const DType type = numpy_type_for(elements.type);
   std::vector<float> floats(kBlockElements);
-  for (int64_t first = 0; type != elements.type && first < elements.count; first += kBlockElements) {
+  for (int64_t first = 0; first < elements.count; first += kBlockElements) {
     floats.resize(std::min(kBlockElements, elements.count - first));
     elements.decode(first, floats);
     std::string bytes(reinterpret_cast<const char*>(floats.data()),
@@ -56,12 +67,9 @@ void write_npy(const DumpedTensor& tensor, const fs::path& path) {
     if (type != DType::float32)
       std::ranges::transform(floats, bytes.begin(),
                              [](float value) { return static_cast<char>(static_cast<int>(value)); });
-    out.write(bytes);
+    take(bytes);
   }
-  out.commit();
 }
-
-}  // namespace
 
 Converted convert_to_npy(const Dump& dump, const fs::path& folder) {
   Converted converted;

@@ -10,6 +10,12 @@ struct Converted {
   int64_t widened = 0;  // from a type that NumPy lacks
 };
 
+// The type itself if NumPy has it, and otherwise one that holds all its values.
+DType numpy_type_for(DType type);
+
+// For a type that NumPy lacks: gives the bytes of the wider values, a block at a time.
+void widen_for_numpy(const Elements& elements, const std::function<void(std::string_view)>& take);
+
 // Writes each tensor as a .npy file in row-major order. It replaces no file.
 Converted convert_to_npy(const Dump& dump, const fs::path& folder);
 

@@ -92,18 +92,22 @@ void TensorValues::prefetch(int64_t first, int64_t end) const {
     file_.prefetch(byte_size(type, first), byte_size(type, end - first));
 }
 
-void for_each_by_size(int threads, std::span<const int64_t> element_counts,
+void for_each_by_size(int threads, Progress* progress, std::span<const int64_t> element_counts,
                       const std::function<void(size_t, int)>& work) {
   const auto is_large = [&](size_t index) { return element_counts[index] > 4 * kPieceElements * threads; };
+  const auto run = [&](size_t index, int own) {
+    if (progress) progress->advance(0);
+    work(index, own);
+  };
   parallel_for(threads, element_counts.size(), [&](size_t index) {
-    if (!is_large(index)) work(index, 1);
+    if (!is_large(index)) run(index, 1);
   });
   for (size_t index = 0; index < element_counts.size(); ++index) {
-    if (is_large(index)) work(index, threads);
+    if (is_large(index)) run(index, threads);
   }
 }
 
-void add_statistics(Dump& dump, int threads) {
+void add_statistics(Dump& dump, int threads, Progress* progress) {
   std::vector<DumpedTensor*> tensors;
   std::vector<int64_t> counts;
   for (DumpedCall& call : dump.calls) {
@@ -113,7 +117,7 @@ void add_statistics(Dump& dump, int threads) {
       counts.push_back(element_count(tensor.shape).value_or(0));
     }
   }
-  for_each_by_size(threads, counts, [&](size_t index, int own) {
+  for_each_by_size(threads, progress, counts, [&](size_t index, int own) {
     tensors[index]->statistics = statistics_in_pieces(TensorValues(*tensors[index]), own);
   });
 }

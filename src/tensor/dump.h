@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "base/mapped_file.h"
+#include "base/progress.h"
 #include "inject/side.h"
 #include "model/problem.h"
 #include "numeric/gather.h"
@@ -92,10 +93,10 @@ constexpr int64_t kPieceElements = int64_t{1} << 20;
 
 // Calls `work` with each index and the threads that it may use: all for a large one, and one for each of the
 // rest.
-void for_each_by_size(int threads, std::span<const int64_t> element_counts,
+void for_each_by_size(int threads, Progress* progress, std::span<const int64_t> element_counts,
                       const std::function<void(size_t index, int threads)>& work);
 
 // Gives every tensor that has values its statistics.
-void add_statistics(Dump& dump, int threads);
+void add_statistics(Dump& dump, int threads, Progress* progress = nullptr);
 
 }  // namespace accelscope

@@ -196,9 +196,8 @@ TEST_F(Analysis, SummariesMergeInAnyOrder) {
   for (int rank = 0; rank < 3; ++rank) write_three_steps(fmt::format("rank{}.json", rank), rank * 7);
   const Profile profile = load();
   const auto summary = [&](size_t index) {
-    Summary one = summarise(profile.members[index].partition);
-    set_origin(one, profile.members[index].origin);
-    return one;
+    const Profile::Member& member = profile.members[index];
+    return merge_all({{&member.origin, [&] { return summarise(member.partition); }}}, 1);
   };
   Summary inner = summary(1);
   merge(inner, summary(0));

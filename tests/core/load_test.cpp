@@ -86,7 +86,7 @@ TEST_F(Load, RefusalsNameTheFileTheCauseAndTheWayOut) {
 TEST_F(Load, ARankThatIsNotThereIsRefusedWithThoseThatAre) {
   for (const int rank : {0, 1, 2, 5}) write_rank(fmt::format("{}.json", rank), 1, rank);
   options.ranks = NumberSet::of({3});
-  EXPECT_EQ(refusal(), "no input has rank 3. The ranks are 0-2,5.");
+  EXPECT_EQ(refusal(), "no input in " + path().string() + " has rank 3. The ranks are 0-2,5.");
 }
 
 TEST_F(Load, ReportsProgressAndCanBeCancelled) {

@@ -5,7 +5,6 @@ import signal
 import subprocess
 import threading
 import time
-from pathlib import Path
 
 import duckdb
 import pandas
@@ -13,39 +12,18 @@ import polars
 import pyarrow
 import pyarrow.parquet
 import pytest
+from conftest import PROGRAM, answer, rows, screen
 
 import accelscope
 
-pytestmark = pytest.mark.filterwarnings("ignore:truncated.*rank3")  # The example has that planted in it.
-
-PROGRAM = Path(os.environ["ACCELSCOPE"])
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
-
-
-@pytest.fixture(autouse=True)
-def own_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-
-
-@pytest.fixture(scope="module")
-def job(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("job")
-    subprocess.run([PROGRAM.with_name("make-example"), folder], check=True, capture_output=True)
-    return folder
-
-
-def rows(table):
-    arrow = pyarrow.table(table)
-    arrow.validate(full=True)
-    return [list(row) for row in zip(*(column.to_pylist() for column in arrow.columns), strict=True)]
 
 
 def test_every_table_is_what_the_command_line_gives(job):
     profile = accelscope.open(job)
     assert len(profile.tables) > 35
     for name in profile.tables:
-        command = [PROGRAM, "sql", job, "--format", "json", "-q", f'SELECT * FROM "{name}"']
-        theirs = json.loads(subprocess.check_output(command))
+        theirs = answer("sql", job, "-q", f'SELECT * FROM "{name}"')
         table = profile[name]
         if name in ("arg", "fact"):
             theirs["rows"] = [[*row[:2], str(row[2]), *row[3:]] for row in theirs["rows"]]
@@ -113,7 +91,7 @@ def test_errors_and_warnings_are_the_command_lines(job, tmp_path):
         accelscope.open(os.fsdecode(b"\xff.json"))
     with pytest.raises(accelscope.Error, match="no such table: absent"):
         accelscope.open(job).sql("SELECT * FROM absent")
-    with pytest.raises(accelscope.Error, match="ranks cannot be 'x'"):
+    with pytest.raises(accelscope.Error, match="--rank cannot be 'x'"):
         accelscope.open(job, ranks="x")
 
     cut = tmp_path / "cut.json"
@@ -144,3 +122,28 @@ def test_threads_can_share_a_profile(job):
     for thread in threads:
         thread.join()
     assert counts == [len(profile.args)] * 4
+
+
+def test_the_report_is_the_command_lines(job):
+    assert accelscope.open(job).report() == screen("report", job)
+    assert accelscope.open(job.iterdir()).report(all=True, top=2) == screen("report", job, "--all", "--top=2")
+
+
+def test_a_diff_is_the_command_lines(job):
+    runs = job / "rank1.pt.trace.json", job / "slower.json"
+    trace = json.loads(runs[0].read_text())
+    for event in trace["traceEvents"]:
+        event.update({key: event[key] * 1.25 for key in ("ts", "dur") if key in event})
+    runs[1].write_text(json.dumps(trace))
+
+    result = accelscope.diff(*runs, steps=range(2, 6))
+    assert result.percent == pytest.approx(25)
+    assert (result.is_slower_by(20), result.is_slower_by(30)) == (True, False)
+    theirs = answer("diff", *runs, "--step", "2-5")
+    assert result.message == theirs["verdict"][0]["message"]
+    for name in result.tables:
+        assert rows(result[name]) == [list(row.values()) for row in theirs[name]], name
+    assert rows(result.changes)[0][0].startswith("nccl")
+    assert repr(result) == screen("diff", *runs, "--step", "2-5")
+    with pytest.raises(accelscope.Error, match="no step 40"):
+        accelscope.diff(*runs, steps=40)

@@ -141,7 +141,8 @@ std::string name_thread(int64_t pid, int64_t tid, std::string_view name) {
 ProgramRun run_shell(const fs::path& folder, const std::string& command) {
   const std::string script = fmt::format(
       "cd {0} && unset ACCELSCOPE_LOG ACCELSCOPE_CACHE_SIZE COLUMNS NO_COLOR && "
-      "export A={1}/accelscope BUILD={1} XDG_CACHE_HOME={0}/.cache && ({2}) </dev/null >.out 2>.err",
+      "export A=\"${{EMULATOR:+$EMULATOR }}\"{1}/accelscope BUILD={1} XDG_CACHE_HOME={0}/.cache && ({2}) "
+      "</dev/null >.out 2>.err",
       shell_word(folder.native()), shell_word(fs::canonical("/proc/self/exe").parent_path().native()),
       command);
   const int status = std::system(script.c_str());

@@ -177,7 +177,8 @@ TEST_P(TimelineIndexes, ARangesTotalsAreClippedToIt) {
 
 TEST_P(TimelineIndexes, SelfTimesByNameAddUpThoseOfTheSlices) {
   std::map<std::string, int64_t> self;
-  for (const TimelineSource& one : timeline_->sources()) {
+  for (const Timeline::Place& place : timeline_->places()) {
+    const TimelineSource& one = place.source();
     const Partition& own = one.partition;
     for (Row row = 0; row < own.slices.size(); ++row)
       self[std::string(own.strings[own.slices.name[row]])] += self_time(one, row);
@@ -188,7 +189,8 @@ TEST_P(TimelineIndexes, SelfTimesByNameAddUpThoseOfTheSlices) {
 
 TEST_P(TimelineIndexes, ASearchVisitsEveryMatchOfEveryRankInOrder) {
   std::vector<Search::Key> all;
-  for (const TimelineSource& one : timeline_->sources()) {
+  for (const Timeline::Place& place : timeline_->places()) {
+    const TimelineSource& one = place.source();
     for (Row row = 0; row < one.partition.slices.size(); ++row) {
       if (one.partition.strings[one.partition.slices.name[row]] == "name3")
         all.push_back({one.time_of(row).start, global_id(one.origin.id, row)});

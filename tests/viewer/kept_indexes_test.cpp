@@ -1,4 +1,5 @@
-#include "query/derive.h"
+#include "job/options.h"
+#include "query/timeline/timeline.h"
 #include "server/viewer.h"
 #include "support/workspace.h"
 
@@ -45,7 +46,7 @@ TEST_F(KeptIndexes, DrawWhatFreshOnesDrawWhereverTheirRankStarts) {
   options.cache = {path(".cache")};
   options.derive = [&](Partition& partition, const ReadOptions&) {
     ++derived;
-    derive(partition, true, 1);
+    UserOptions().for_loading(nullptr).derive(partition, {.keep_args = true});
   };
   EXPECT_EQ(answers(), fresh);
   EXPECT_EQ(answers(), fresh);

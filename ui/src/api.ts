@@ -28,6 +28,8 @@ export interface Source extends Span {
   label: string;
   /** A recording's counters, which belong to every rank on that machine. */
   isMachine: boolean;
+  /** Given as a summary. Its profile is read when its tracks are first asked for. */
+  isSummarised: boolean;
   path: string;
   format: string;
   slices: number;

@@ -4,10 +4,10 @@ import { AnalysisPage } from "./analysis/analysis_page";
 import { ChangesPage } from "./analysis/changes_page";
 import { LinksPage } from "./analysis/links_page";
 import { ask, messageOf, type Status } from "./api";
-import { bytes } from "./format";
+import { bytes, count } from "./format";
 import { NamesPage } from "./names/names_page";
 import { OverviewPage } from "./overview/overview_page";
-import { layout, trouble } from "./profile";
+import { isUnread, layout, sources, trouble } from "./profile";
 import { SqlPage } from "./sql/sql_page";
 import { page, PAGES, type Page } from "./state";
 import { TensorsPage } from "./tensors/tensors_page";
@@ -86,6 +86,23 @@ function Loading(): JSX.Element {
   );
 }
 
+const USES_OF_EVENTS: Partial<Record<Page, string>> = {
+  timeline: "Open a rank to read its profile. Search covers",
+  tables: "These tables cover",
+  sql: "Slices, tracks, flows and counters cover",
+};
+
+function UnreadRanksNote(): JSX.Element | null {
+  const use = USES_OF_EVENTS[page.value];
+  const all = sources.value.length;
+  const read = all - sources.value.filter(isUnread).length;
+  return use && read < all ? (
+    <p class="page-note">
+      {use} the ranks that were opened on the timeline: {count(read)} of {count(all)}.
+    </p>
+  ) : null;
+}
+
 export function App(): JSX.Element {
   const { isReady, hasComparison } = status.value;
   const only = onlyView(status.value);
@@ -114,8 +131,9 @@ export function App(): JSX.Element {
         <IconButton icon="keys" label="Keys and commands (?)" onClick={() => (isHelpOpen.value = true)} />
       </header>
       {hasComparison && ["overview", "analysis", "tables"].includes(page.value) && (
-        <p class="both-runs">This page adds the two runs together. Changes compares them.</p>
+        <p class="page-note">This page adds the two runs together. Changes compares them.</p>
       )}
+      <UnreadRanksNote />
       <View />
       {trouble.value && (
         <div class="trouble" role="alert">

@@ -68,3 +68,8 @@ class PerSource<T> {
 
 export const tracksBySource = new PerSource<SourceTracks>((source) => ask("tracks", { source }));
 export const stepsBySource = new PerSource<Step[]>((source) => ask("steps", { source }));
+
+/** Drawing more than its outline would read its whole profile. */
+export function isUnread(source: Source): boolean {
+  return source.isSummarised && !tracksBySource.loaded.value.has(source.id);
+}

@@ -25,6 +25,7 @@ from accelscope._library import (
     setting_in,
 )
 from accelscope._torch.operators import OperatorMode
+from accelscope._torch.rank import rank_of_process
 from accelscope._torch.recorder import Recorder, tensors_in
 from accelscope._torch.scopes import Scope, ScopeHistory
 
@@ -46,13 +47,6 @@ _RESHAPING_NODES = tuple(
 )
 
 _sessions: dict[tuple[int, bytes | None, pathlib.Path], Session] = {}
-
-
-def _rank() -> int:
-    if torch.distributed.is_available() and torch.distributed.is_initialized():
-        return int(torch.distributed.get_rank())
-    stated = (os.environ.get(name, "") for name in ("RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"))
-    return next((int(text) for text in stated if text.isdecimal()), 0)
 
 
 def _unwrapped(model: torch.nn.Module) -> torch.nn.Module:
@@ -80,11 +74,15 @@ class ModelCapture:
         if level not in (None, "module", "operator"):
             raise DumpError(f'level cannot be {level!r}. It takes "module" or "operator".')
         text = read_config(config)
-        file = pathlib.Path(path or setting_in(text, "dump_path"), f"rank{_rank()}.tensors").resolve()
+        file = pathlib.Path(
+            path or setting_in(text, "dump_path"), f"rank{rank_of_process()}.tensors"
+        ).resolve()
         key = (os.getpid(), text, file)
         if key not in _sessions or not file.exists():
             try:
-                _sessions[key] = Session(text, path, f"PyTorch {torch.__version__}", _rank(), max_disk_bytes)
+                _sessions[key] = Session(
+                    text, path, f"PyTorch {torch.__version__}", rank_of_process(), max_disk_bytes
+                )
             except DumpError as error:
                 is_file = config is not None and not isinstance(config, Mapping)
                 raise DumpError(f"{config}: {error}" if is_file else str(error)) from None

@@ -11,12 +11,18 @@ int64_t exposed_transfer(const Report& report, const Summary::Device& device) {
   return std::max<int64_t>(0, device.time.exposed_communication - report.waiting_of(device).wait_ns);
 }
 
-const Matching::Call* longest_transfer(const Report& report, const Summary::Device& device) {
-  const Matching::Call* longest = nullptr;
-  for (const Matching::Call& call : report.matching.calls) {
-    const bool is_own = call.owner->source == device.source && call.owner->device == device.device;
-    if (is_own && (longest == nullptr || call.transfer() > longest->transfer())) longest = &call;
-  }
+struct LongestTransfer {
+  std::optional<Interval> time;
+  Row slice = kNoRow;
+  bool lacks_ranks = true;
+};
+
+LongestTransfer longest_transfer(const Report& report, const Summary::Device& device) {
+  LongestTransfer longest;
+  report.matching.with_device(device.source, device.device, [&](std::span<const Matching::Call> calls) {
+    const Matching::Call& call = *std::ranges::max_element(calls, {}, &Matching::Call::transfer);
+    longest = {call.call->time, call.call->slice, GroupSizes(report).lacks_ranks(call)};
+  });
   return longest;
 }
 
@@ -35,8 +41,7 @@ std::optional<Finding> find_exposed_communication(const Report& report) {
   }
   if (most == nullptr) return std::nullopt;
 
-  const Matching::Call* longest = longest_transfer(report, *most);
-  const bool lacks_ranks = longest == nullptr || GroupSizes(report).lacks_ranks(*longest);
+  const auto [time, slice, lacks_ranks] = longest_transfer(report, *most);
   Finding finding{
       "exposed-communication",
       most->source,
@@ -49,11 +54,12 @@ std::optional<Finding> find_exposed_communication(const Report& report) {
       lacks_ranks ? "Add all ranks' profiles to see whether one is late. If none is, overlap collectives "
                     "with compute."
                   : "Overlap collectives with compute: smaller gradient buckets, asynchronous or prefetched "
-                    "collectives."};
+                    "collectives.",
+      time,
+      slice};
   if (affected > 1)
-    finding.message += fmt::format(" {} of {} devices are affected.", affected, report.devices.size());
-  if (longest != nullptr)
-    std::tie(finding.time, finding.slice) = std::pair(longest->call->time, longest->call->slice);
+    finding.message += fmt::format(" {} of {} devices are affected.", format_count(affected),
+                                   format_count(std::ssize(report.devices)));
   return finding;
 }
 

@@ -38,7 +38,8 @@ Finding Sighting::finding(std::string kind, std::string message, std::string adv
         fmt::format("One gap of {} is most of it: if that is start-up, profile after some warm-up steps. {}",
                     format_duration(tally().worst), advice);
   if (affected_ > 1)
-    message += fmt::format(" {} of {} devices are affected.", affected_, report_->devices.size());
+    message += fmt::format(" {} of {} devices are affected.", format_count(affected_),
+                           format_count(std::ssize(report_->devices)));
   return {std::move(kind),    device_->source,   device_->device,    tally().total,
           std::move(message), std::move(advice), tally().worst_time, tally().worst_slice};
 }

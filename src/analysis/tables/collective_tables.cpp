@@ -1,5 +1,10 @@
+#include <fmt/core.h>
+
 #include "analysis/tables/makers.h"
 #include "analysis/traffic.h"
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/units.h"
 
 namespace accelscope::tables {
 namespace {
@@ -62,16 +67,22 @@ Table collective_call_table(const Report& report) {
                 {"is_last", Type::integer, "1 if it arrived last."},
                 {"slice_id", Type::integer, "Its slice."},
                 kSourceId}}};
-  for (const Matching::Call& row : report.matching.calls) {
-    const int64_t source = row.owner->source;
-    const Collectives::Call& call = *row.call;
-    table.rows.push_back({row.collective, report.origin(source).rank, device_or_null(row.owner->device),
-                          row.sort().operation, text_or_null(report.matching.groups[row.group].name),
-                          known_or_null(call.sequence), known_or_null(row.sort().bytes),
-                          known_or_null(call.sent_bytes), call.time.start, call.time.length(), row.wait,
-                          row.transfer(), row.ranks, int64_t{row.is_last ? 1 : 0},
-                          slice_or_null(source, call.slice), source});
+  if (report.matching.calls > limit::kCollectiveCallRows) {
+    throw Error(fmt::format("collective_call would have {} rows, and the limit is {}. Choose fewer ranks.",
+                            format_count(report.matching.calls), format_count(limit::kCollectiveCallRows)));
   }
+  report.matching.for_each_device([&](std::span<const Matching::Call> calls) {
+    for (const Matching::Call& row : calls) {
+      const Collectives::Call& call = *row.call;
+      table.rows.push_back({row.collective, report.origin(row.source).rank, device_or_null(row.device),
+                            row.sort->operation, text_or_null(report.matching.group_names[row.group]),
+                            known_or_null(call.sequence), known_or_null(row.sort->bytes),
+                            known_or_null(call.sent_bytes), call.time.start, call.time.length(), row.wait,
+                            row.transfer(), row.ranks, int64_t{row.is_last ? 1 : 0},
+                            slice_or_null(row.source, call.slice), row.source});
+    }
+  });
+  std::ranges::stable_sort(table.rows, {}, [](const Values& row) { return std::get<int64_t>(row[0]); });
   return table;
 }
 

@@ -7,6 +7,7 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/version.h"
 #include "cli/bandwidth/measuring.h"
 #include "cli/common_flags.h"
 #include "cli/serve.h"
@@ -72,7 +73,7 @@ std::vector<const Case*> chosen_cases(const BandwidthFlags& flags) {
 Result measure_here(const BandwidthFlags& flags) {
   const std::vector<const Case*> cases = chosen_cases(flags);
   const Interruption interruption;
-  Bench bench({flags.settings(), ACCELSCOPE_VERSION, !std::ranges::all_of(cases, &Case::is_on_host)},
+  Bench bench({flags.settings(), kVersion, !std::ranges::all_of(cases, &Case::is_on_host)},
               Interruption::progress());
   const bool shows_progress = takes_colour(STDERR_FILENO) && !log::enabled(log::Level::info);
   bench.survey();

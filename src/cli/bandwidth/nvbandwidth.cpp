@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "base/decimal.h"
+#include "base/version.h"
 #include "cli/bandwidth/measuring.h"
 #include "formats/bandwidth/writers.h"
 
@@ -110,7 +111,7 @@ int refuse_call(const Invocation& call, Result result, const std::string& messag
 
 int measure_as_nvbandwidth(const Invocation& call, std::span<const std::string> names) {
   const Interruption interruption;
-  Bench bench({.settings = call.settings, .version = ACCELSCOPE_VERSION, .requires_devices = true},
+  Bench bench({.settings = call.settings, .version = kVersion, .requires_devices = true},
               Interruption::progress());
   Result& result = bench.result();
   const auto print = [&](const std::string& text) {
@@ -139,7 +140,7 @@ int measure_as_nvbandwidth(const Invocation& call, std::span<const std::string> 
 }  // namespace
 
 int run_as_nvbandwidth(int argc, char** argv) {
-  const Result unmeasured = Bench::unmeasured(ACCELSCOPE_VERSION);
+  const Result unmeasured = Bench::unmeasured(kVersion);
   Invocation call;
   try {
     call = parse_invocation(argc, argv);

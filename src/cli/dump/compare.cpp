@@ -37,20 +37,8 @@ std::optional<double> parse_tolerance(const char* flag, const std::optional<std:
 
 void write_json(const ComparedDumps& dumps, std::span<const Problem> problems) {
   const DumpComparison& comparison = dumps.comparison;
-  std::string first = "null";
-  if (const auto& divergence = comparison.divergence) {
-    const auto& [call, tensor] = comparison.rows[divergence->row].test;
-    first = json_call(*call)
-                .add("kind", name_of(divergence->kind))
-                .add("io", name_of(tensor->side))
-                .add("index", tensor->index)
-                .add("name", tensor->name)
-                .add("tensor", static_cast<int64_t>(divergence->row))
-                .add("message", divergence->message)
-                .text();
-  }
   std::cout << JsonObjectWriter()
-                   .add_raw("first_divergence", first)
+                   .add_raw("first_divergence", json_first_divergence(comparison))
                    .add("message", comparison.verdict())
                    .add_raw("tensors", json_rows(compared_table(comparison)))
                    .add_raw("unmatched", json_rows(unmatched_table(comparison)))
@@ -68,8 +56,7 @@ Exit run_compare(const CompareFlags& flags) {
   const auto dumps = std::make_shared<ComparedDumps>(
       ComparedDumps{flags.filters.load(flags.paths[0]), flags.filters.load(flags.paths[1])});
   dumps->comparison = compare_dumps(dumps->test, dumps->reference, options);
-  std::vector<Problem> problems = dumps->test.problems;
-  problems.insert(problems.end(), dumps->reference.problems.begin(), dumps->reference.problems.end());
+  const std::vector<Problem> problems = dumps->problems();
   const OutputFormat format = flags.format.value();
   if (flags.view) {
     warn_about(problems);

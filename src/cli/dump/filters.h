@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "tensor/dump.h"
+#include "job/dumps.h"
 
 namespace accelscope::cli {
 
@@ -12,14 +12,12 @@ class DumpFilters {
   void declare_top(Flags& flags);
 
   // Throws Error, also if the filters leave nothing.
-  Dump load(const fs::path& path) const;
+  Dump load(const fs::path& path) const { return filter_.load(path); }
   int threads() const;
   size_t top() const;
 
  private:
-  std::optional<std::string> ranks_;
-  std::optional<std::string> steps_;
-  std::optional<std::string> op_;
+  DumpFilter filter_;
   std::optional<int> threads_;
   std::optional<int> top_;
 };

@@ -18,14 +18,6 @@ struct ShowFlags {
   DumpFilters filters;
 };
 
-std::string json_fault(const FirstFault& fault) {
-  JsonObjectWriter object = json_call(*fault.call);
-  object.add("kind", name_of(fault.kind)).add("message", fault.message);
-  if (fault.tensor != nullptr)
-    object.add("io", name_of(fault.tensor->side)).add("index", fault.tensor->index);
-  return std::string(object.text());
-}
-
 Exit run_show(const ShowFlags& flags) {
   expect_paths(flags.paths, 1, "show PATH");
   Dump dump = flags.filters.load(flags.paths.front());
@@ -33,14 +25,8 @@ Exit run_show(const ShowFlags& flags) {
   const std::vector<FirstFault> faults = first_faults(dump);
   const OutputFormat format = flags.format.value();
   if (format == OutputFormat::json) {
-    JsonObjectWriter object;
-    for (const auto& [key, kind] : {std::pair{"first_nan", FirstFault::Kind::nan},
-                                    {"first_inf", FirstFault::Kind::inf},
-                                    {"first_failure", FirstFault::Kind::failure}}) {
-      const auto fault = std::ranges::find(faults, kind, &FirstFault::kind);
-      object.add_raw(key, fault == faults.end() ? "null" : json_fault(*fault));
-    }
-    std::cout << object.add_raw("tensors", json_rows(tensor_table(dump)))
+    std::cout << json_first_faults(faults)
+                     .add_raw("tensors", json_rows(tensor_table(dump)))
                      .add_raw("problems", json_rows(table_of(dump.problems)))
                      .text()
               << '\n';

@@ -27,6 +27,24 @@ std::vector<Value>& add_tensor_row(Table& table, const TensorRef& ref) {
                          text_if_any(tensor->name), tensor->shown_type(), format_shape(tensor->shape)});
 }
 
+JsonObjectWriter json_call(const DumpedCall& call) {
+  JsonObjectWriter object;
+  object.add("op", call.op)
+      .add("type", call.type)
+      .add("pass", pass_of(call))
+      .add("rank", call.rank)
+      .add_raw("step", call.step ? std::to_string(*call.step) : "null");
+  return object;
+}
+
+std::string json_fault(const FirstFault& fault) {
+  JsonObjectWriter object = json_call(*fault.call);
+  object.add("kind", name_of(fault.kind)).add("message", fault.message);
+  if (fault.tensor != nullptr)
+    object.add("io", name_of(fault.tensor->side)).add("index", fault.tensor->index);
+  return std::string(object.text());
+}
+
 }  // namespace
 
 Table tensor_table(const Dump& dump) {
@@ -129,14 +147,29 @@ std::string json_rows(const Table& table) {
   return out + "]";
 }
 
-JsonObjectWriter json_call(const DumpedCall& call) {
+JsonObjectWriter json_first_faults(std::span<const FirstFault> faults) {
   JsonObjectWriter object;
-  object.add("op", call.op)
-      .add("type", call.type)
-      .add("pass", pass_of(call))
-      .add("rank", call.rank)
-      .add_raw("step", call.step ? std::to_string(*call.step) : "null");
+  for (const auto& [key, kind] : {std::pair{"first_nan", FirstFault::Kind::nan},
+                                  {"first_inf", FirstFault::Kind::inf},
+                                  {"first_failure", FirstFault::Kind::failure}}) {
+    const auto fault = std::ranges::find(faults, kind, &FirstFault::kind);
+    object.add_raw(key, fault == faults.end() ? "null" : json_fault(*fault));
+  }
   return object;
+}
+
+std::string json_first_divergence(const DumpComparison& comparison) {
+  const auto& divergence = comparison.divergence;
+  if (!divergence) return "null";
+  const auto& [call, tensor] = comparison.rows[divergence->row].test;
+  return std::string(json_call(*call)
+                         .add("kind", name_of(divergence->kind))
+                         .add("io", name_of(tensor->side))
+                         .add("index", tensor->index)
+                         .add("name", tensor->name)
+                         .add("tensor", static_cast<int64_t>(divergence->row))
+                         .add("message", divergence->message)
+                         .text());
 }
 
 }  // namespace accelscope

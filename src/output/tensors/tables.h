@@ -3,6 +3,7 @@
 #include "base/json_text.h"
 #include "model/table.h"
 #include "tensor/compare/divergence.h"
+#include "tensor/first_fault.h"
 
 namespace accelscope {
 
@@ -15,7 +16,10 @@ Table table_of(std::span<const Problem> problems);
 // Rows as an array of objects, in which shapes are arrays and verdicts are true or false.
 std::string json_rows(const Table& table);
 
-// With the members that say which call it is.
-JsonObjectWriter json_call(const DumpedCall& call);
+// An object with first_nan, first_inf and first_failure.
+JsonObjectWriter json_first_faults(std::span<const FirstFault> faults);
+
+// An object, or null.
+std::string json_first_divergence(const DumpComparison& comparison);
 
 }  // namespace accelscope

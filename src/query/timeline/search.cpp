@@ -70,9 +70,9 @@ struct Search::TrackMatches {
 };
 
 Search::Search(const Timeline& timeline, const NamePattern& pattern)
-    : timeline_(timeline), is_match_(timeline.sources().size()) {
+    : sources_(timeline.sources()), is_match_(sources_.size()) {
   parallel_for(timeline.threads(), is_match_.size(), [&](size_t source) {
-    const Strings& strings = timeline.sources()[source].partition.strings;
+    const Strings& strings = sources_[source]->partition.strings;
     for (StringId id = 0; id < strings.size(); ++id) {
       if (!pattern.matches(strings[id])) continue;
       is_match_[source].resize(strings.size());
@@ -85,7 +85,7 @@ template <class Visit>
 void Search::for_each_track(Visit visit) const {
   for (size_t number = 0; number < is_match_.size(); ++number) {
     if (is_match_[number].empty()) continue;
-    const TimelineSource& source = timeline_.sources()[number];
+    const TimelineSource& source = *sources_[number];
     for (const Track& track : source.partition.tracks) visit(TrackMatches{source, track, is_match_[number]});
   }
 }

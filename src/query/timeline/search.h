@@ -27,7 +27,7 @@ class NamePattern {
   std::unique_ptr<re2::RE2> expression_;
 };
 
-// The slices of all ranks that have such a name, in order of start and then id.
+// The slices of all ranks read so far that have such a name, in order of start and then id.
 class Search {
  public:
   struct Key {
@@ -56,7 +56,7 @@ class Search {
   template <class Visit>
   void for_each_track(Visit visit) const;
 
-  const Timeline& timeline_;
+  std::vector<const TimelineSource*> sources_;
   std::vector<std::vector<uint8_t>> is_match_;  // by source, then string; empty for a source with none
 };
 

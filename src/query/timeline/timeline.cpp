@@ -8,28 +8,10 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "model/archive.h"
+#include "query/timeline/outline.h"
 
 namespace accelscope {
 namespace {
-
-// As users see it. A device's rescaled clock can reach beyond the host's.
-Interval recorded_time(const Partition& partition) {
-  const PartitionInfo& info = partition.info;
-  std::optional<Interval> time = Interval{info.clock(info.first_ts), info.clock(info.last_ts)};
-  for (const Track& track : partition.tracks) {
-    if (track.clock.rate != Clock::kUnitRate)
-      extend(time, {track.clock(info.first_ts), track.clock(info.last_ts)});
-  }
-  for (const Lane& lane : partition.lanes) {
-    for (const int64_t ts : {partition.samples.ts[lane.begin], partition.samples.ts[lane.end - 1]}) {
-      // Samplers start a little early and stop a little late. One far off must not shrink the first view.
-      const int64_t slack = (info.last_ts - info.first_ts) / 2;
-      if (ts >= info.first_ts - slack && ts <= info.last_ts + slack)
-        extend(time, {info.clock(ts), info.clock(ts)});
-    }
-  }
-  return *time;
-}
 
 [[noreturn]] void fail_for_missing(const char* thing, auto number) {
   throw Error(fmt::format("this profile has no {} {}.", thing, number));
@@ -150,12 +132,17 @@ size_t TimelineSource::index_all(int threads) const {
 Timeline::Timeline(const Profile& profile, int threads, Alignment alignment,
                    std::map<int64_t, int64_t> clock_offsets)
     : threads_(threads), clock_offsets_(std::move(clock_offsets)) {
+  std::map<int64_t, std::tuple<Interval, const Profile::Member*, const Profile::Absent*>> by_id;
+  for (const Profile::Member& member : profile.members)
+    by_id[member.origin.id] = {recorded_time(member.partition), &member, nullptr};
+  for (const Profile::Absent& absent : profile.absent)
+    by_id[absent.origin.id] = {{absent.rank->outline.start, absent.rank->outline.end}, nullptr, &absent};
+
   std::optional<Interval> all;
   double longest = 0;
-  for (const Profile::Member& member : profile.members) {
-    const Interval time = recorded_time(member.partition);
-    const int64_t offset = clock_offset(member.origin.id);
-    extend(all, {time.start - offset, time.end - offset});
+  for (const auto& [id, one] : by_id) {
+    const Interval time = std::get<Interval>(one);
+    extend(all, {time.start - clock_offset(id), time.end - clock_offset(id)});
     longest = std::max(longest, static_cast<double>(time.length()));
   }
   if (!all) return;
@@ -163,27 +150,43 @@ Timeline::Timeline(const Profile& profile, int threads, Alignment alignment,
   constexpr double kMostSpread = 20;
   const double spread = static_cast<double>(all->end) - static_cast<double>(all->start);
   starts_are_aligned_ =
-      profile.members.size() > 1 && (alignment == Alignment::starts || spread > kMostSpread * longest);
+      by_id.size() > 1 && (alignment == Alignment::starts || spread > kMostSpread * longest);
   if (starts_are_aligned_) clock_offsets_.clear();
-  for (const Profile::Member& member : profile.members) {
-    sources_.emplace_back(member, starts_are_aligned_ ? recorded_time(member.partition).start
-                                                      : all->start + clock_offset(member.origin.id));
+  for (const auto& [id, one] : by_id) {
+    const auto [time, member, absent] = one;
+    const int64_t zero = starts_are_aligned_ ? time.start : all->start + clock_offset(id);
+    places_.emplace_back(member != nullptr ? member->origin : absent->origin, zero,
+                         Interval{time.start - zero, time.end - zero}, absent);
+    if (member != nullptr)
+      places_.back().source_.get([&, own = member] { return std::make_unique<TimelineSource>(*own, zero); });
   }
 }
 
-const TimelineSource& Timeline::source(int64_t id) const {
+const TimelineSource& Timeline::Place::source() const {
+  return *source_.get([&] { return std::make_unique<TimelineSource>(absent->read(), zero); });
+}
+
+const Timeline::Place& Timeline::place(int64_t id) const {
   const auto found =
-      std::ranges::lower_bound(sources_, id, {}, [](const TimelineSource& one) { return one.origin.id; });
-  if (found == sources_.end() || found->origin.id != id) fail_for_missing("source", id);
+      std::ranges::lower_bound(places_, id, {}, [](const Place& one) { return one.origin.id; });
+  if (found == places_.end() || found->origin.id != id) fail_for_missing("source", id);
   return *found;
 }
 
+std::vector<const TimelineSource*> Timeline::sources() const {
+  std::vector<const TimelineSource*> read;
+  for (const Place& place : places_) {
+    if (const auto* source = place.source_.if_made()) read.push_back(source->get());
+  }
+  return read;
+}
+
 const TimelineSource& Timeline::source_of_slice(int64_t slice_id) const {
-  const auto found = std::ranges::find(sources_, origin_of(slice_id),
-                                       [](const TimelineSource& one) { return one.origin.id; });
-  if (found == sources_.end() || row_of(slice_id) >= found->partition.slices.size())
+  const auto found =
+      std::ranges::find(places_, origin_of(slice_id), [](const Place& one) { return one.origin.id; });
+  if (found == places_.end() || row_of(slice_id) >= found->source().partition.slices.size())
     fail_for_missing("slice", slice_id);
-  return *found;
+  return found->source();
 }
 
 }  // namespace accelscope

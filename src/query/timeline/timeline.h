@@ -74,6 +74,25 @@ class TimelineSource {
 // A profile, which must outlive it, on one axis whose times a double holds exactly.
 class Timeline {
  public:
+  // Where a source lies, which is known without its events.
+  class Place {
+   public:
+    Place(const Origin& origin, int64_t zero, Interval time, const Profile::Absent* absent)
+        : origin(origin), zero(zero), time(time), absent(absent) {}
+
+    // Reads the events of an absent one. Throws Error.
+    const TimelineSource& source() const;
+
+    const Origin& origin;
+    const int64_t zero;
+    const Interval time;
+    const Profile::Absent* const absent;  // null for a member
+
+   private:
+    friend class Timeline;
+    Lazy<std::unique_ptr<TimelineSource>> source_;
+  };
+
   // `clock_offsets` says by source how far its clock is ahead.
   Timeline(const Profile& profile, int threads, Alignment alignment = Alignment::as_recorded,
            std::map<int64_t, int64_t> clock_offsets = {});
@@ -82,18 +101,21 @@ class Timeline {
     return clock_offsets_.contains(source) ? clock_offsets_.at(source) : 0;
   }
 
-  const std::deque<TimelineSource>& sources() const { return sources_; }
+  const std::deque<Place>& places() const { return places_; }
+  // Those whose events have been read.
+  std::vector<const TimelineSource*> sources() const;
   int threads() const { return threads_; }
 
   // Whether the sources were recorded so far apart that each is drawn from its own start.
   bool starts_are_aligned() const { return starts_are_aligned_; }
 
   // These throw Error if there is no such thing.
-  const TimelineSource& source(int64_t id) const;
+  const Place& place(int64_t id) const;
+  const TimelineSource& source(int64_t id) const { return place(id).source(); }
   const TimelineSource& source_of_slice(int64_t slice_id) const;
 
  private:
-  std::deque<TimelineSource> sources_;  // by id
+  std::deque<Place> places_;  // by id
   int threads_;
   std::map<int64_t, int64_t> clock_offsets_;
   bool starts_are_aligned_ = false;

@@ -143,8 +143,8 @@ std::vector<NameTotals> by_short_name(std::span<const NameTotals> totals) {
 
 std::vector<NameTotals> totals_by_name(const Timeline& timeline) {
   std::vector<SourceTracks> everything;
-  for (const TimelineSource& source : timeline.sources()) {
-    everything.push_back({&source, std::vector<size_t>(source.partition.tracks.size())});
+  for (const TimelineSource* source : timeline.sources()) {
+    everything.push_back({source, std::vector<size_t>(source->partition.tracks.size())});
     std::iota(everything.back().tracks.begin(), everything.back().tracks.end(), 0);
   }
   return totals_by_name(everything, std::nullopt, timeline.threads());

@@ -248,10 +248,10 @@ DumpComparison compare_dumps(Dump& test, Dump& reference, const CompareOptions& 
                     test.path.string(), reference.path.string()));
   }
   if (std::ranges::count(out.rows, CompareBasis::statistics, &ComparedRow::basis) > 0) {
-    add_statistics(test, options.threads);
-    add_statistics(reference, options.threads);
+    add_statistics(test, options.threads, options.progress);
+    add_statistics(reference, options.threads, options.progress);
   }
-  for_each_by_size(options.threads, counts, [&](size_t index, int threads) {
+  for_each_by_size(options.threads, options.progress, counts, [&](size_t index, int threads) {
     ComparedRow& row = out.rows[index];
     if (row.basis == CompareBasis::values)
       row.metrics =

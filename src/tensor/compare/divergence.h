@@ -11,6 +11,7 @@ struct CompareOptions {
   std::optional<double> tolerance;  // in place of each type's own
   double absolute_tolerance = 0;
   int threads = 1;
+  Progress* progress = nullptr;  // only to cancel
 };
 
 struct DumpComparison {
@@ -52,6 +53,12 @@ constexpr std::string_view name_of(DumpComparison::Divergence::Kind kind) {
 
 // A comparison, with the dumps that it points into.
 struct ComparedDumps {
+  std::vector<Problem> problems() const {
+    std::vector<Problem> both = test.problems;
+    both.insert(both.end(), reference.problems.begin(), reference.problems.end());
+    return both;
+  }
+
   Dump test;
   Dump reference;
   DumpComparison comparison;

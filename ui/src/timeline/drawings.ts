@@ -2,12 +2,13 @@
 import { computed, effect, signal } from "@preact/signals";
 import { request, type Query, type Span } from "../api";
 import { pixelOf } from "../colours";
-import { report, sourceIdIn, sourceOf, stepsBySource, tracksBySource } from "../profile";
+import { isUnread, report, sourceIdIn, sourceOf, stepsBySource, tracksBySource } from "../profile";
 import { area, pinned } from "../state";
 import { extent, leadingSource, listedRowsNear, size, view } from "./geometry";
-import { pinnedRows, summaryKeys } from "./rows";
+import { isOpen, pinnedRows, setOpen, summaryKeys } from "./rows";
 import { activePattern } from "./search";
 import { details } from "./selection";
+import { findNode, rankKey } from "./tree";
 
 export interface Buckets {
   start: number;
@@ -150,6 +151,13 @@ export const isBusy = computed(
     rowsNearby.value.some((row) => row.node.role === "loading"),
 );
 
+/** The profile behind a summary can be gone, and its rank must not wait for ever. */
+async function loadOrFold(source: number): Promise<void> {
+  await tracksBySource.load(source);
+  const rank = findNode(rankKey(source));
+  if (rank && isUnread(rank.source) && isOpen(rank)) setOpen([rank], false);
+}
+
 /** Returns a function that stops it. */
 export function keepDrawingsFresh(): () => void {
   return effect(() => {
@@ -163,9 +171,10 @@ export function keepDrawingsFresh(): () => void {
       ...(details.value ? [details.value.place.track] : []),
       ...lanesInArea,
     ].map(sourceIdIn)) {
-      if (sourceOf(source)) void tracksBySource.load(source);
+      if (sourceOf(source)) void loadOrFold(source);
     }
-    if (leadingSource.value?.steps && minimapFeed.stale.value.length === 0)
-      void stepsBySource.load(leadingSource.value.id);
+    const leading = leadingSource.value;
+    if (leading?.steps && !isUnread(leading) && minimapFeed.stale.value.length === 0)
+      void stepsBySource.load(leading.id);
   });
 }

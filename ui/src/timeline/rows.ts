@@ -1,5 +1,6 @@
 // The tree as the list that is shown: folded, filtered, reordered, and with pinned rows lifted out.
 import { computed, type Signal } from "@preact/signals";
+import { isUnread } from "../profile";
 import { hidden, moves, pinned, toggled, trackFilter, type Move } from "../state";
 import { ancestors, deviceKey, findNode, ranks, type TrackNode } from "./tree";
 
@@ -28,7 +29,9 @@ export function levelHeight({ node, isOpen }: Pick<Row, "node" | "isOpen">): num
 
 /** What stands for a whole rank: its devices' strips, or else how many slices start at each time. */
 export function summaryKeys({ source }: Pick<TrackNode, "source">): string[] {
-  const strips = source.devices.slice(0, MOST_STRIPS_IN_A_ROW).map((device) => deviceKey(source.id, device));
+  const devices = source.devices.slice(0, MOST_STRIPS_IN_A_ROW);
+  if (isUnread(source)) return devices.map((device) => `o${String(source.id)}.${String(device)}`);
+  const strips = devices.map((device) => deviceKey(source.id, device));
   return strips.length > 0 ? strips : [`a${String(source.id)}.0`];
 }
 
@@ -44,7 +47,10 @@ const toggledKeys = computed(() => new Set(toggled.value));
 
 /** While a filter is set every group starts open, and what is folded then is remembered apart. */
 function foldingOf(node: TrackNode): { key: string; startsOpen: boolean } {
-  return filter.value.words.length > 0 && !node.track ? { key: `${node.key}f`, startsOpen: true } : node;
+  const opensWhenAsked = node.role === "rank" && node.source.isSummarised;
+  return filter.value.words.length > 0 && !node.track && !opensWhenAsked
+    ? { key: `${node.key}f`, startsOpen: true }
+    : node;
 }
 
 export function isOpen(node: TrackNode): boolean {

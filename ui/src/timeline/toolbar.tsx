@@ -1,7 +1,7 @@
 import type { JSX, InputHTMLAttributes } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { count, counted } from "../format";
-import { sources } from "../profile";
+import { isUnread, sources } from "../profile";
 import { hidden, query, scroll, selectedId, trackFilter, zoom } from "../state";
 import { IconButton, PartsLegend } from "../widgets";
 import { fieldToFocus } from "./commands";
@@ -102,7 +102,7 @@ export function Toolbar(): JSX.Element {
       {hidden.value.length > 0 && (
         <button onClick={() => (hidden.value = [])}>Show {count(hidden.value.length)} hidden</button>
       )}
-      {ranks.value.length > 1 && (
+      {ranks.value.length > 1 && (isAnyOpen || !sources.value.some(isUnread)) && (
         <button
           onClick={() => {
             setOpen(ranks.value, !isAnyOpen);

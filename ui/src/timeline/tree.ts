@@ -135,7 +135,10 @@ export const ranks = computed(() =>
   sources.value.map((source, position, all) =>
     rankNode(
       source,
-      position === 0 || (source.isMachine && position === all.length - 1) || all.length <= MOST_OPEN_RANKS,
+      !source.isSummarised &&
+        (position === 0 ||
+          (source.isMachine && position === all.length - 1) ||
+          all.length <= MOST_OPEN_RANKS),
       tracksBySource.loaded.value.get(source.id),
     ),
   ),

@@ -10,7 +10,7 @@ const PARTS = 4;
 
 /** For each bucket, the heights of its four parts, of 255. A host's activity is all the first part. */
 function sharesOf(key: string, drawing: Drawing): Uint8Array {
-  if (key.startsWith("d")) return new Uint8Array(drawing.records);
+  if (!key.startsWith("a")) return new Uint8Array(drawing.records);
   const counts = new Uint32Array(drawing.records);
   const most = counts.reduce((a, b) => Math.max(a, b), 1);
   return new Uint8Array(counts.map((count) => Math.ceil(255 * Math.sqrt(count / most))).buffer);

@@ -1,0 +1,134 @@
+"""Reading and comparing tensor dumps."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from accelscope import _core
+from accelscope._library import Path
+from accelscope._reading import Numbers, Text, checked_threads, checked_top, needed, numbers_text, warn_about
+from accelscope._table import Table
+
+Place = dict[str, Any]
+
+
+class Dump:
+    """What `accelscope.open_dump` gives. The three firsts are None, or as in the JSON of `dump show`."""
+
+    def __init__(self, loaded: _core.LoadedDump) -> None:
+        self._loaded = loaded
+        faults = json.loads(loaded.faults())
+        self.first_nan: Place | None = faults["first_nan"]
+        self.first_inf: Place | None = faults["first_inf"]
+        self.first_failure: Place | None = faults["first_failure"]
+        self.tensors = Table(loaded.tensors())
+        self.problems = Table(loaded.problem_table())
+
+    def __len__(self) -> int:
+        return len(self.tensors)
+
+    def __getitem__(self, row: int) -> Any:
+        """The values of that row of `tensors`, as a read-only NumPy array in plain layout."""
+        numpy = needed("numpy", "reading a tensor's values")
+        if not -len(self) <= row < len(self):
+            raise IndexError(f"there is no row {row}: the dump has {len(self)} tensors")
+        values, dtype, shape = self._loaded.values(row % len(self))
+        return numpy.frombuffer(values, dtype).reshape(shape)
+
+    def array(
+        self,
+        op: str,
+        io: Literal["input", "output"] = "output",
+        index: int = 0,
+        *,
+        rank: int | None = None,
+        step: int | None = None,
+        backward: bool = False,
+    ) -> Any:
+        """The values of the one tensor that fits, as `dump[row]` gives them."""
+        rows = self._loaded.rows_of(op, io, index, backward, rank, step)
+        tensor = f"{io} {index} of '{op}' in the {'backward' if backward else 'forward'} pass"
+        if not rows:
+            raise _core.Error(f"the dump has no {tensor} at that rank and step. Its `tensors` lists them.")
+        if len(rows) > 1:
+            raise _core.Error(
+                f"the dump has {tensor} {len(rows)} times. Give rank= and step=, "
+                f"or take a row of `tensors`, such as dump[{rows[0]}] or dump[{rows[1]}]."
+            )
+        return self[rows[0]]
+
+    def report(self, top: int = 24) -> Text:
+        return Text(os.fsdecode(self._loaded.page(checked_top(top))))
+
+    def __repr__(self) -> str:
+        return self.report()
+
+
+class DumpComparison:
+    """What `accelscope.compare` gives. Its fields are the keys in the JSON of `dump compare`."""
+
+    def __init__(self, compared: _core.ComparedDumps) -> None:
+        self._compared = compared
+        self.first_divergence: Place | None = json.loads(compared.first_divergence())
+        self.message = os.fsdecode(compared.message())
+        self.tensors = Table(compared.tensors())
+        self.unmatched = Table(compared.unmatched())
+        self.problems = Table(compared.problem_table())
+
+    def report(self, top: int = 24) -> Text:
+        return Text(os.fsdecode(self._compared.page(checked_top(top))))
+
+    def __repr__(self) -> str:
+        return self.report()
+
+
+def open_dump(
+    path: Path,
+    *,
+    ranks: Numbers | None = None,
+    steps: Numbers | None = None,
+    op: str | None = None,
+    threads: int | None = None,
+) -> Dump:
+    """Reads what `accelscope dump show` reads. `op` is a regular expression."""
+    wanted = _core.DumpFilter(numbers_text(ranks), numbers_text(steps), op)
+    loaded = _core.LoadedDump(os.fsencode(path), wanted, checked_threads(threads))
+    warn_about(loaded.problems())
+    return Dump(loaded)
+
+
+def compare(
+    test: Path,
+    reference: Path,
+    *,
+    mapping: Path | Mapping[str, str] | None = None,
+    by_order: bool = False,
+    tolerance: float | None = None,
+    atol: float = 0,
+    ranks: Numbers | None = None,
+    steps: Numbers | None = None,
+    op: str | None = None,
+    threads: int | None = None,
+) -> DumpComparison:
+    """Finds the first operator at which two dumps diverge. The options are those of `dump compare`."""
+    for name, value in ("tolerance", tolerance), ("atol", atol):
+        if value is not None and not 0 <= value < math.inf:
+            raise _core.Error(f"{name} cannot be {value}. It takes a number such as 1e-3.")
+    if mapping is not None and not isinstance(mapping, Mapping):
+        mapping = _core.read_name_mapping(os.fsencode(mapping))
+    compared = _core.ComparedDumps(
+        os.fsencode(test),
+        os.fsencode(reference),
+        _core.DumpFilter(numbers_text(ranks), numbers_text(steps), op),
+        dict(mapping or {}),
+        by_order,
+        tolerance,
+        atol,
+        checked_threads(threads),
+    )
+    warn_about(compared.problems())
+    return DumpComparison(compared)

@@ -1,0 +1,47 @@
+"""Keeping and reporting what torch.profiler has traced."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from accelscope._program import program
+from accelscope._torch.rank import rank_of_process
+
+if TYPE_CHECKING:
+    from torch.profiler import profile
+
+
+def handle_trace(folder: Path, reports: bool, profiler: profile) -> None:
+    """A trace that cannot be kept must not end the training."""
+    try:
+        rank = rank_of_process()
+        file = _save(profiler, folder / f"step{profiler.step_num}", rank)
+        if reports and rank == 0:
+            # In a process of its own, the trace takes none of the job's memory for good.
+            screen = subprocess.run([program(), "report", file], capture_output=True, check=False)
+            print(
+                f"accelscope: {file}", os.fsdecode(screen.stdout + screen.stderr), sep="\n", file=sys.stderr
+            )
+    except (OSError, RuntimeError) as error:
+        warnings.warn(f"accelscope: a trace could not be handled in {folder}: {error}", stacklevel=2)
+
+
+def _save(profiler: profile, folder: Path, rank: int) -> Path:
+    """A trace appears whole, and never replaces one of an earlier run."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=folder) as hidden:
+        written = Path(hidden, "trace.json")
+        profiler.export_chrome_trace(str(written))
+        others = (folder.with_name(f"{folder.name}-{number}") for number in itertools.count(2))
+        files = (place / f"rank{rank}.json" for place in itertools.chain([folder], others))
+        file = next(file for file in files if not file.exists())
+        file.parent.mkdir(exist_ok=True)
+        written.rename(file)
+    return file

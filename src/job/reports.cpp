@@ -1,0 +1,134 @@
+#include "job/reports.h"
+
+#include <fmt/core.h>
+
+#include "analysis/stored_summary.h"
+#include "base/decimal.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "job/options.h"
+#include "load/load.h"
+
+namespace accelscope {
+namespace {
+
+std::optional<TimeBound> parse_bound(const char* flag, const std::optional<std::string>& text) {
+  if (!text) return std::nullopt;
+  if (const auto ts = text->starts_with('@') ? parse_integer(text->substr(1)) : std::nullopt)
+    return TimeBound{*ts, true};
+  if (const auto offset = *text == "0" ? 0 : parse_duration(*text); offset && *offset >= 0)
+    return TimeBound{*offset, false};
+  throw Error(
+      fmt::format("{} cannot be '{}'. It takes a time after the start with its unit, such as 1.5s or 200ms, "
+                  "or @ and a value of the ts column.",
+                  flag, *text));
+}
+
+// Without `summariser`, it is of everything, which is what summary files hold.
+Report merge_ranks(std::span<const fs::path> paths, const LoadOptions& options,
+                   const std::function<Summary(const Partition&)>& summariser) {
+  Digests digests = load_digests(paths, options, [&](const Partition& partition) {
+    return summariser ? summariser(partition) : summarise(partition);
+  });
+  if (summariser && !options.ranks) check_ranks_to_read(digests.absent.size());
+  const log::Stage stage("merge ranks");
+  std::vector<PendingSummary> pending;
+  for (auto& member : digests.members)
+    pending.push_back({&member.first, [&] { return std::any_cast<Summary>(std::move(member.second)); }});
+  for (const Profile::Absent& absent : digests.absent) {
+    pending.push_back({&absent.origin, [&] {
+                         if (options.read.progress != nullptr) options.read.progress->advance(0);
+                         return summariser ? summariser(absent.rank->read_events())
+                                           : stored_summary(*absent.rank);
+                       }});
+  }
+  return finish(merge_all(std::move(pending), options.read.threads), std::move(digests.problems),
+                digests.ceilings);
+}
+
+// With `by_step`, the work outside steps is left out: it would not scale with their number.
+Report load_run(const fs::path& path, const LoadOptions& options, const Selection& selection, bool by_step) {
+  Report report = merge_ranks({&path, 1}, options, [&](const Partition& partition) {
+    Selection own = selection;
+    if (by_step && !own.steps && !partition.steps.empty()) {
+      std::vector<int64_t> numbers;
+      for (const StepMark& step : partition.steps) numbers.push_back(step.number);
+      own.steps = NumberSet::of(numbers);
+    }
+    return summarise(partition, own);
+  });
+  try {
+    check_selection(report, selection);
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", path.string(), error.what()));
+  }
+  return report;
+}
+
+}  // namespace
+
+Selection parse_selection(const std::optional<std::string>& steps, const std::optional<std::string>& from,
+                          const std::optional<std::string>& to) {
+  Selection selection{parse_numbers("--step", steps), parse_bound("--from", from), parse_bound("--to", to)};
+  if (selection.from && selection.to && selection.from->is_absolute == selection.to->is_absolute &&
+      selection.to->ns <= selection.from->ns)
+    throw Error("--to must be later than --from.");
+  return selection;
+}
+
+void check_selection(const Report& report, const Selection& selection) {
+  std::vector<int64_t> steps;
+  int64_t longest = 0;
+  for (const auto& [id, source] : report.sources) {
+    steps.insert(steps.end(), source.steps.begin(), source.steps.end());
+    longest = std::max(longest, source.time.length());
+  }
+  if (const auto& wanted = selection.steps;
+      wanted && std::ranges::none_of(steps, [&](int64_t step) { return wanted->contains(step); })) {
+    throw Error(steps.empty()
+                    ? "--step was given, but the profile marks no steps. Use --from and --to instead."
+                    : fmt::format("the profile has no step {}. Its steps are {}.", wanted->text(),
+                                  NumberSet::of(steps).text()));
+  }
+  if ((selection.from || selection.to) && report.devices.empty()) {
+    log::warning("no device work lies in that time range. The profile is {} long.", format_duration(longest));
+  }
+}
+
+Report load_report(std::span<const fs::path> paths, const LoadOptions& options, const Selection& selection) {
+  if (selection.is_everything()) return merge_ranks(paths, options, nullptr);
+  Report report = merge_ranks(paths, options,
+                              [&](const Partition& partition) { return summarise(partition, selection); });
+  check_selection(report, selection);
+  return report;
+}
+
+Comparison compare_runs(const fs::path& before, const fs::path& after, const LoadOptions& options,
+                        const Selection& selection) {
+  const std::array paths{before, after};
+  std::array reports{load_run(paths[0], options, selection, true),
+                     load_run(paths[1], options, selection, true)};
+  const auto marks_steps_everywhere = [](const Report& report) {
+    return has_device_steps(report) &&
+           std::ranges::none_of(report.devices, [&](const Summary::Device& device) {
+             return report.sources.at(device.source).steps.empty();
+           });
+  };
+  const auto has_counters_alone = [](const Report& report) {
+    return report.devices.empty() && !report.machines.empty();
+  };
+  const bool by_step = std::ranges::all_of(reports, marks_steps_everywhere);
+  for (size_t run = 0; run < reports.size(); ++run) {
+    Report& report = reports.at(run);
+    if (!by_step &&
+        std::ranges::any_of(report.sources, [](const auto& entry) { return !entry.second.steps.empty(); }))
+      report = load_run(paths[run], options, selection, false);
+    if (!by_step) report.steps.clear();
+    if (report.devices.empty() && !std::ranges::all_of(reports, has_counters_alone))
+      throw InputError(paths[run], "it holds no device work to compare",
+                       "Profile with device activity switched on.");
+  }
+  return compare(reports[0], reports[1]);
+}
+
+}  // namespace accelscope

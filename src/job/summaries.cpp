@@ -1,0 +1,152 @@
+#include "job/summaries.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <set>
+
+#include "analysis/stored_summary.h"
+#include "base/hash.h"
+#include "base/output_file.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "load/summarised_run.h"
+#include "query/timeline/outline.h"
+
+namespace accelscope {
+namespace {
+
+using summary_file::Content;
+using summary_file::Recipe;
+
+fs::path plain_absolute(const fs::path& path) {
+  const fs::path whole = fs::absolute(path);
+  // Dropping "x/.." would be wrong if x is a link.
+  return std::ranges::count(whole, "..") > 0 ? fs::weakly_canonical(whole) : whole.lexically_normal();
+}
+
+// Without device and inode numbers, which differ between the clients of a network file system.
+uint64_t identity_of_inputs(const Run& run) {
+  uint64_t identity = hash_text(kVersion);
+  for (const Source& source : run) {
+    for (const auto* files : {&source.files, &source.side_files}) {
+      for (const fs::path& file : *files) {
+        struct stat status{};
+        stat(file.c_str(), &status);
+        identity =
+            hash_text(fmt::format("{} {} {}.{} {}.{}", file.native(), status.st_size, status.st_mtim.tv_sec,
+                                  status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec),
+                      identity);
+      }
+    }
+  }
+  return identity;
+}
+
+Recipe recipe_for(const Run& run, const fs::path& folder, const LoadOptions& options) {
+  const Source& best = run.front();
+  Recipe recipe{.path = best.path,
+                .named_folder = best.named_folder,
+                .run = best.run,
+                .rank = best.rank,
+                .is_bandwidth_result = best.read_ceilings != nullptr,
+                .reading = reading_of(options),
+                .folder = folder,
+                .identity = identity_of_inputs(run)};
+  for (const Source& source : run) recipe.inputs.push_back(source.found_as);
+  for (const fs::path& file : best.files) recipe.input_bytes += static_cast<int64_t>(size_on_disk(file));
+  return recipe;
+}
+
+// The name is for people; the hash tells apart the many that are called alike.
+std::string summary_name(const Source& best) {
+  constexpr size_t kLongestName = 100;
+  std::string name = (best.named_folder.empty() ? best.path : best.named_folder).filename();
+  name.resize(std::min(name.size(), kLongestName));
+  const auto is_odd = [](char letter) { return letter <= ' ' || letter == '.' || letter >= '\x7f'; };
+  std::ranges::replace_if(name, is_odd, '_');
+  return fmt::format("{}-{:016x}{}", name, hash_text(best.path.native()), summary_file::kExtension);
+}
+
+// A failure may have been the machine's, so it is tried again.
+bool is_done(const SummaryTask& task) {
+  try {
+    const Content content = summary_file::read(task.file);
+    return content.recipe == task.recipe && (content.failures.empty() || !content.parts.empty());
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+std::vector<SummaryTask> plan_summaries(std::span<const fs::path> paths, const fs::path& folder,
+                                        const LoadOptions& options) {
+  const RunReader checks_patterns(options);
+  std::vector<fs::path> absolute;
+  std::ranges::transform(paths, std::back_inserter(absolute), plain_absolute);
+  std::vector<Run> runs = discover(absolute, options.read.progress);
+  std::erase_if(runs, [](const Run& run) {
+    return run.front().summarised_run || run.front().path.extension() == summary_file::kExtension;
+  });
+  if (runs.empty())
+    throw InputError(paths.front(), "is summarised already",
+                     "Give it to `accelscope report` or `view` as it is.");
+
+  const fs::path place = plain_absolute(folder);
+  std::error_code error;
+  fs::create_directories(place, error);
+  if (error) throw InputError(folder, "cannot be made: " + lower(error.message()), "Choose another folder.");
+  std::vector<SummaryTask> tasks(runs.size());
+  parallel_for(options.read.threads, runs.size(), [&](size_t at) {
+    if (options.read.progress != nullptr) options.read.progress->advance(0);
+    tasks[at] = {recipe_for(runs[at], place, options), place / summary_name(runs[at].front())};
+    tasks[at].is_done = is_done(tasks[at]);
+  });
+  return tasks;
+}
+
+std::string make_summary(const Recipe& recipe, int threads, Progress* progress) {
+  try {
+    Content content{recipe};
+    const Run results = recipe.is_bandwidth_result ? rediscover(recipe.inputs) : Run();
+    if (!results.empty() && results.front().read_ceilings) {
+      content.ceilings = results.front().read_ceilings();
+      return encode(content);
+    }
+    RunContent run = follow_recipe(recipe, {.read = {.threads = threads, .progress = progress}});
+    content.path = run.path;
+    content.failures = std::move(run.failures);
+    for (const Partition& partition : run.partitions) {
+      content.parts.push_back(
+          summary_file::part_of(partition.info, outline_of(partition), encode_summary(summarise(partition))));
+    }
+    return encode(content);
+  } catch (const Error& error) {
+    return make_failed_summary(recipe, naming_file(recipe.path, error));
+  }
+}
+
+std::string make_failed_summary(const Recipe& recipe, const std::string& message) {
+  return encode(Content{.recipe = recipe, .failures = {{recipe.path, message}}});
+}
+
+// One that a power cut spoils fails its checksum, and is made again.
+void store_summary(const fs::path& file, std::string_view bytes) {
+  OutputFile out(file, OutputFile::Sync::no);
+  out.write(bytes);
+  out.commit();
+}
+
+std::vector<fs::path> other_summaries(std::span<const SummaryTask> tasks) {
+  std::set<fs::path> own;
+  for (const SummaryTask& task : tasks) own.insert(task.file);
+  std::vector<fs::path> others = list_folder(tasks.front().file.parent_path());
+  std::erase_if(others, [&](const fs::path& file) {
+    return file.extension() != summary_file::kExtension || own.contains(file);
+  });
+  return others;
+}
+
+}  // namespace accelscope

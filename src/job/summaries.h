@@ -1,0 +1,30 @@
+#pragma once
+
+#include "formats/summary/file.h"
+#include "load/options.h"
+
+// Summarising a job is planned on one machine, done run by run on any, and kept in a folder.
+namespace accelscope {
+
+struct SummaryTask {
+  summary_file::Recipe recipe;
+  fs::path file;
+  bool is_done = false;  // by an earlier call, from the same inputs and in the same way
+};
+
+// Makes the folder. Throws Error.
+std::vector<SummaryTask> plan_summaries(std::span<const fs::path> paths, const fs::path& folder,
+                                        const LoadOptions& options);
+
+// These give a file's bytes. A run that cannot be read has a summary too, which keeps its place among the
+// ranks and says what went wrong.
+std::string make_summary(const summary_file::Recipe& recipe, int threads, Progress* progress);
+std::string make_failed_summary(const summary_file::Recipe& recipe, const std::string& message);
+
+// Throws Error.
+void store_summary(const fs::path& file, std::string_view bytes);
+
+// Summaries in the tasks' folder that are none of theirs.
+std::vector<fs::path> other_summaries(std::span<const SummaryTask> tasks);
+
+}  // namespace accelscope

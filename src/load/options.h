@@ -1,0 +1,27 @@
+#pragma once
+
+#include "base/number_set.h"
+#include "formats/format.h"
+#include "load/cache.h"
+
+namespace accelscope {
+
+struct LoadOptions {
+  ReadOptions read;
+  std::vector<std::string> communication_patterns;
+  std::optional<NumberSet> ranks;
+  std::optional<Cache::Settings> cache;
+
+  // Fills in Partition::derived, before a freshly parsed partition goes into the cache.
+  std::function<void(Partition&, const ReadOptions&)> derive;
+};
+
+// How many runs to read at once, and with how many threads each.
+inline std::pair<int, int> share_threads(int threads, size_t runs) {
+  // Each run in flight holds its columns, so this bounds memory on a machine with many cores.
+  constexpr int kMostRunsInFlight = 8;
+  const int in_flight = std::clamp(static_cast<int>(runs), 1, std::min(threads, kMostRunsInFlight));
+  return {in_flight, (threads + in_flight - 1) / in_flight};
+}
+
+}  // namespace accelscope

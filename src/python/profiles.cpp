@@ -1,0 +1,123 @@
+#include <fmt/core.h>
+
+#include "job/options.h"
+#include "job/reports.h"
+#include "load/load.h"
+#include "output/comparison_page.h"
+#include "output/report_page.h"
+#include "python/bindings.h"
+#include "query/session.h"
+
+namespace accelscope::python {
+namespace {
+
+using OptionalText = std::optional<std::string>;
+
+class LoadedProfile {
+ public:
+  LoadedProfile(const std::vector<std::string>& paths, const UserOptions& given) {
+    profile_ = with_progress([&](Progress* progress) {
+      LoadOptions options = given.for_loading(progress);
+      options.read.keep_args = true;
+      return open_profile(std::vector<fs::path>(paths.begin(), paths.end()), options);
+    });
+    session_ = std::make_unique<SqlSession>(profile_);
+    schema_ = session_->schema();
+  }
+
+  std::vector<std::string_view> table_names() const {
+    std::vector<std::string_view> names;
+    for (const TableSchema& table : schema_) names.push_back(table.name);
+    return names;
+  }
+
+  std::vector<py::bytes> problems() const { return lines_of(profile_.all_problems()); }
+
+  std::shared_ptr<Frame> table(const std::string& name) {
+    if (name == "slice") {
+      return with_progress([&](Progress* progress) {
+        return std::make_shared<Frame>(slice_frame(profile_.with_events([&] { progress->advance(0); })));
+      });
+    }
+    const auto table = std::ranges::find(schema_, name, &TableSchema::name);
+    if (table == schema_.end()) throw py::key_error(name);
+    return query(fmt::format("SELECT * FROM main.\"{}\"", name), table->columns);
+  }
+
+  std::shared_ptr<Frame> sql(const std::string& statements) { return query(statements, {}); }
+
+  py::bytes report(bool shows_all, size_t top) {
+    return text_of(
+        in_session([&] { return (shows_all ? full_report_page : report_page)(session_->report(), top); }));
+  }
+
+ private:
+  std::shared_ptr<Frame> query(const std::string& statements, std::span<const ColumnSchema> declared) {
+    return in_session([&] {
+      FrameBuilder builder(declared);
+      session_->run(statements, builder);
+      return std::make_shared<Frame>(std::move(builder).take());
+    });
+  }
+
+  template <class Work>
+  std::invoke_result_t<Work> in_session(Work work) {
+    std::unique_lock lock(one_query_, std::defer_lock);
+    while (!try_briefly(lock)) {
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    }
+    try {
+      return interruptibly(work, [&] { session_->interrupt(); });
+    } catch (const py::error_already_set&) {
+      session_ = std::make_unique<SqlSession>(profile_);  // A table can have been left half filled.
+      throw;
+    }
+  }
+
+  static bool try_briefly(std::unique_lock<std::timed_mutex>& lock) {
+    const py::gil_scoped_release release;
+    return lock.try_lock_for(std::chrono::milliseconds(20));
+  }
+
+  Profile profile_;
+  std::timed_mutex one_query_;
+  std::unique_ptr<SqlSession> session_;
+  std::vector<TableSchema> schema_;
+};
+
+Comparison compare_profiles(const std::string& before, const std::string& after, const UserOptions& options,
+                            const OptionalText& steps, const OptionalText& from, const OptionalText& to) {
+  return with_progress([&](Progress* progress) {
+    return compare_runs(before, after, options.for_loading(progress), parse_selection(steps, from, to));
+  });
+}
+
+std::map<std::string_view, std::shared_ptr<Frame>> frames_of(const Comparison& comparison) {
+  std::map<std::string_view, std::shared_ptr<Frame>> frames;
+  for (const auto& [key, table] : comparison_tables(comparison)) frames[key] = frame_of(table);
+  return frames;
+}
+
+}  // namespace
+
+void define_profiles(py::module_& module) {
+  py::class_<UserOptions>(module, "Options")
+      .def(py::init<OptionalText, std::vector<std::string>, OptionalText, bool, bool, std::optional<int>>());
+  py::class_<LoadedProfile>(module, "LoadedProfile")
+      .def(py::init<const std::vector<std::string>&, const UserOptions&>())
+      .def("table_names", &LoadedProfile::table_names)
+      .def("problems", &LoadedProfile::problems)
+      .def("table", &LoadedProfile::table)
+      .def("sql", &LoadedProfile::sql)
+      .def("report", &LoadedProfile::report);
+  py::class_<Comparison>(module, "Comparison")
+      .def(py::init(&compare_profiles))
+      .def("percent", &Comparison::percent)
+      .def("is_slower_by", &Comparison::is_slower_by)
+      .def("tables", frames_of)
+      .def("problems", [](const Comparison& own) { return lines_of(own.problems); })
+      .def("message", [](const Comparison& own) { return py::bytes(verdict_of(own)); })
+      .def("page", [](const Comparison& own, size_t top) { return text_of(comparison_page(own, top)); });
+}
+
+}  // namespace accelscope::python

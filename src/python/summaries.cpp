@@ -1,0 +1,48 @@
+#include "job/summaries.h"
+
+#include "base/wire.h"
+#include "job/options.h"
+#include "python/bindings.h"
+
+namespace accelscope::python {
+namespace {
+
+// A recipe travels to a worker as bytes.
+summary_file::Recipe recipe_from(const std::string& bytes) {
+  return wire::decode<summary_file::Recipe>(bytes);
+}
+
+py::tuple plan(const std::vector<std::string>& paths, const std::string& folder, const UserOptions& options) {
+  const std::vector<SummaryTask> tasks = with_progress([&](Progress* progress) {
+    return plan_summaries(std::vector<fs::path>(paths.begin(), paths.end()), folder,
+                          options.for_loading(progress));
+  });
+  py::list rows;
+  for (const auto& [recipe, file, is_done] : tasks)
+    rows.append(py::make_tuple(py::bytes(wire::encode(recipe)), py::bytes(file.native()), is_done));
+  return py::make_tuple(rows, other_summaries(tasks).size());
+}
+
+py::bytes summary_for(const std::string& recipe, int threads) {
+  return with_progress(
+      [&](Progress* progress) { return make_summary(recipe_from(recipe), threads, progress); });
+}
+
+py::bytes failed_summary_for(const std::string& bytes, const std::string& cause, const std::string& way_out) {
+  const summary_file::Recipe recipe = recipe_from(bytes);
+  return make_failed_summary(recipe, InputError(recipe.path, cause, way_out).what());
+}
+
+}  // namespace
+
+void define_summaries(py::module_& module) {
+  module.def("plan_summaries", plan)
+      .def("make_summary", summary_for)
+      .def("make_failed_summary", failed_summary_for)
+      .def(
+          "store_summary",
+          [](const std::string& file, const std::string& bytes) { store_summary(file, bytes); },
+          py::call_guard<py::gil_scoped_release>());
+}
+
+}  // namespace accelscope::python

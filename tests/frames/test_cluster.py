@@ -1,0 +1,152 @@
+"""On a real scheduler with worker processes."""
+
+import os
+import signal
+import threading
+import time
+from pathlib import Path
+
+import distributed
+import pytest
+from conftest import rows
+
+import accelscope
+from accelscope import cluster
+
+
+@pytest.fixture(scope="module")
+def workers():
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=2,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"allowed_failures": 1},
+            silence_logs=50,
+        ) as local,
+        distributed.Client(local, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def client(workers):
+    workers.wait_for_workers(2)
+    return workers
+
+
+def assert_same(got, expected):
+    assert got.tables == expected.tables
+    for name in got.tables:
+        assert rows(got[name]) == rows(expected[name]), name
+
+
+def before_each_rank(monkeypatch, action):
+    """Runs on the worker. A recipe holds its profile's path."""
+    make = cluster._summariser
+
+    def wrapped(*arguments):
+        summarise = make(*arguments)
+
+        def summarise_after_action(recipe):
+            action(recipe)
+            return summarise(recipe)
+
+        return summarise_after_action
+
+    monkeypatch.setattr(cluster, "_summariser", wrapped)
+
+
+def times_of_summaries(profile):
+    return {file.name: file.stat().st_mtime_ns for file in profile.paths[0].iterdir()}
+
+
+def test_every_table_equals_that_of_one_machine(job, client):
+    profile = cluster.report(job, client)
+    assert rows(profile.sql("SELECT kind, rank FROM finding LIMIT 1")) == [["straggler", 2]]
+    assert_same(profile, accelscope.open(job))
+    assert profile.report(all=True) == accelscope.open(job).report(all=True)
+
+
+def test_the_default_is_a_local_cluster_and_a_rerun_needs_none(job, monkeypatch):
+    first = cluster.report(sorted(job.iterdir()), communication="flash")
+    assert_same(first, accelscope.open(job, communication="flash"))
+    assert first.paths[0].parent == Path.cwd() / "accelscope-summaries"
+    made = times_of_summaries(first)
+    monkeypatch.delattr(distributed, "LocalCluster")
+    assert times_of_summaries(cluster.report(job.iterdir(), communication="flash")) == made
+
+
+def test_a_killed_worker_loses_nothing(job, client, tmp_path, monkeypatch):
+    mark = tmp_path / "killed"
+
+    def die_once(recipe):
+        if b"rank1.pt" in recipe and not mark.exists():
+            mark.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    before_each_rank(monkeypatch, die_once)
+    assert_same(cluster.report(job, client), accelscope.open(job))
+    assert mark.exists()
+
+
+def test_a_rank_that_kills_every_worker_costs_no_other_and_is_tried_again(job, client, monkeypatch):
+    def die(recipe):
+        time.sleep(0.2)  # so that others are running beside it
+        if b"rank1.pt" in recipe:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    with monkeypatch.context() as patch:
+        before_each_rank(patch, die)
+        with pytest.warns(accelscope.ProfileWarning, match="rank1.pt.trace.json: every worker .* died"):
+            partial = cluster.report(job, client)
+    assert rows(partial.sql("SELECT rank FROM device")) == [[0], [2], [3]]
+    before = times_of_summaries(partial)
+    whole = cluster.report(job, client)
+    assert [name[:5] for name, made in times_of_summaries(whole).items() if made != before[name]] == ["rank1"]
+    assert_same(whole, accelscope.open(job))
+
+
+@pytest.mark.filterwarnings("ignore:unreadable")
+def test_an_unreadable_rank_is_a_problem_as_on_one_machine(job, client):
+    (job / "rank0.pt.trace.json").write_text('{"traceEvents": []}')
+    profile = cluster.report(job, client)
+    assert rows(profile.sql("SELECT rank FROM device")) == [[1], [2], [3]]
+    assert_same(profile, accelscope.open(job))
+
+
+def test_ctrl_c_keeps_what_was_finished(job, client, tmp_path, monkeypatch):
+    folder = tmp_path / "kept"
+
+    def hold_back(recipe):
+        while b"rank2.pt" in recipe and not (tmp_path / "go").exists():
+            time.sleep(0.02)
+
+    def interrupt():
+        while len(list(folder.glob("*.summary"))) < 3:
+            time.sleep(0.02)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    before_each_rank(monkeypatch, hold_back)
+    threading.Thread(target=interrupt, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        cluster.report(job, client, summaries=folder)
+    (tmp_path / "go").touch()
+    assert rows(accelscope.open(folder).sql("SELECT rank FROM device")) == [[0], [1], [3]]
+    assert len(cluster.report(job, client, summaries=folder).devices) == 4
+
+
+def test_summaries_of_other_inputs_are_left_out(job, client):
+    cluster.report(job, client, summaries="kept")
+    with pytest.warns(accelscope.ProfileWarning, match=r"also holds summaries of other inputs \(3\)"):
+        assert len(cluster.report(job / "rank0.pt.trace.json", client, summaries="kept").devices) == 1
+
+
+def test_a_worker_with_another_release_is_refused(job, client, monkeypatch):
+    real = accelscope.__version__
+    monkeypatch.setattr(accelscope._core, "__version__", "9.9")
+    with pytest.raises(
+        accelscope.Error, match=f"a worker has accelscope {real}. Install accelscope 9.9 on all"
+    ):
+        cluster.report(job, client)

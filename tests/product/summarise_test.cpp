@@ -1,0 +1,179 @@
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "analysis/stored_summary.h"
+#include "base/limits.h"
+#include "base/wire.h"
+#include "formats/summary/file.h"
+#include "support/workspace.h"
+
+namespace accelscope {
+namespace {
+
+class Summarise : public Workspace {
+ protected:
+  void SetUp() override { ASSERT_EQ(run("$BUILD/make-example job").status, 0); }
+
+  ProgramRun run(const std::string& command) const { return run_shell(path(), command); }
+
+  std::string summarise(const std::string& flags = "") const {
+    const ProgramRun result = run("$A summarise job -o kept " + flags);
+    EXPECT_EQ(result.status, 0) << result.err;
+    return result.err;
+  }
+
+  // Summaries name their profiles in full, so both sides are given that way.
+  nlohmann::json report(const std::string& folder, const std::string& flags = "") const {
+    const ProgramRun result = run(fmt::format("$A report $PWD/{} --all --format json {}", folder, flags));
+    EXPECT_EQ(result.status, 0) << result.err;
+    return nlohmann::json::parse(result.out);
+  }
+
+  fs::path summary_of_rank(int rank) const {
+    const std::vector<fs::path> files = list_folder(path("kept"));
+    return *std::ranges::find_if(files, [&](const fs::path& file) {
+      return file.filename().native().starts_with(fmt::format("rank{}_", rank));
+    });
+  }
+};
+
+std::vector<int> ranks_in(const nlohmann::json& report) {
+  std::vector<int> ranks;
+  for (const nlohmann::json& device : report["devices"]) ranks.push_back(device["rank"]);
+  return ranks;
+}
+
+TEST_F(Summarise, GivesTheReportOfTheProfilesWithoutThem) {
+  fs::copy("tests/samples/bandwidth-v1.json", path("job"));
+  summarise();
+  const nlohmann::json expected = report("job");
+  const nlohmann::json of_two = report("job", "--rank 1,2");
+  fs::remove_all(path("job"));
+  EXPECT_EQ(report("kept"), expected);
+  EXPECT_EQ(report("kept", "--threads 1"), report("kept", "--threads 5"));
+  EXPECT_EQ(report("kept", "--rank 1,2"), of_two);
+  EXPECT_EQ(expected["findings"][0]["kind"], "straggler");
+  EXPECT_EQ(expected["findings"][0]["rank"], 2);
+}
+
+TEST_F(Summarise, ARecordingKeepsItsMachine) {
+  fs::remove_all(path("job"));
+  fs::copy("tests/samples/recording-v1", path("job"));
+  summarise();
+  EXPECT_EQ(report("kept"), report("job"));
+}
+
+TEST_F(Summarise, WhatNeedsEventsReadsTheProfiles) {
+  summarise();
+  EXPECT_EQ(report("kept", "--step 2"), report("job", "--step 2"));
+  const std::string sql =
+      " --format csv -q 'SELECT rank, t.name, count(*), min(id) FROM (SELECT id AS track_id, "
+      "name FROM track) t JOIN slice USING (track_id) GROUP BY 1, 2'";
+  EXPECT_EQ(run("$A sql kept" + sql).out, run("$A sql job" + sql).out);
+  EXPECT_THAT(run("$A sql kept" + sql).out, HasSubstr("3,stream 7,"));
+
+  ASSERT_EQ(run("mkdir moved && mv job kept moved").status, 0);
+  EXPECT_EQ(run("$A sql moved/kept" + sql).out, run("$A sql moved/job" + sql).out);
+
+  write_trace("moved/job/rank1.pt.trace.json", {kernel("other", 0, 5)});
+  EXPECT_THAT(run("$A sql moved/kept" + sql).err,
+              HasSubstr("rank1.pt.trace.json: has changed since it was summarised"));
+  fs::remove_all(path("moved/job"));
+  EXPECT_THAT(run("$A sql moved/kept" + sql).err,
+              HasSubstr("the profile that it was made from cannot be read"));
+  EXPECT_EQ(run("$A sql moved/kept -q 'SELECT * FROM kernel'").status, 0);
+}
+
+TEST_F(Summarise, ManyProfilesAreReadAgainOnlyWhenAskedFor) {
+  fs::remove_all(path("job"));
+  for (size_t rank = 0; rank <= limit::kRanksReadFromSummaries; ++rank)
+    write_trace(fmt::format("job/rank{}.json", rank), {kernel("gemm", 0, 5)});
+  summarise();
+  const std::string count = "$A sql kept --format csv -q 'SELECT count(*) FROM slice'";
+  EXPECT_THAT(run(count).err, HasSubstr("would read the profiles of all 65 ranks"));
+  EXPECT_THAT(run(count + " --rank 0-99").out, HasSubstr("65"));
+}
+
+TEST_F(Summarise, ARerunMakesOnlyWhatHasChangedOrFailed) {
+  EXPECT_THAT(summarise(), HasSubstr(" 0 of them earlier"));
+  EXPECT_THAT(summarise(), HasSubstr(" 4 of them earlier"));
+  write_trace("job/rank1.pt.trace.json", {kernel("other", 0, 5)});
+  fs::resize_file(summary_of_rank(2), 100);
+  EXPECT_THAT(summarise(), HasSubstr(" 2 of them earlier"));
+  EXPECT_EQ(report("kept"), report("job"));
+
+  EXPECT_THAT(run("$A report kept --communication gemm").err,
+              HasSubstr("was not made with this --communication"));
+  EXPECT_THAT(summarise("--communication gemm"), HasSubstr(" 0 of them earlier"));
+  EXPECT_EQ(report("kept"), report("job", "--communication gemm"));
+}
+
+TEST_F(Summarise, AnUnreadableRankKeepsItsPlaceAndCostsNoOther) {
+  fs::remove_all(path("job"));
+  write_trace("job/a.json", {kernel("gemm", 0, 5)});
+  write("job/b.json", R"({"traceEvents": []})");
+  write_trace("job/c.json", {kernel("gemm", 0, 6)});
+  EXPECT_THAT(summarise(), HasSubstr("b.json: holds no events"));
+  EXPECT_EQ(report("kept"), report("job"));
+  EXPECT_THAT(ranks_in(report("kept")), ElementsAre(0, 2));
+}
+
+TEST_F(Summarise, SummariesBesideTheirProfilesAreNotCountedTwice) {
+  const nlohmann::json expected = report("job");
+  ASSERT_EQ(run("$A summarise job -o job/kept && $A summarise job -o job/kept").status, 0);
+  EXPECT_EQ(report("job"), expected);
+}
+
+TEST_F(Summarise, ADamagedOrLaterSummaryIsNamedAndTheRestAreRead) {
+  summarise();
+  const fs::path file = summary_of_rank(1);
+  const std::string whole = read_bytes(file);
+  for (size_t at = 21; at < whole.size(); at += whole.size() / 9) {
+    std::string flipped = whole;
+    flipped[at] ^= 0x10;
+    for (const std::string& bytes : {flipped, whole.substr(0, at)}) {
+      write(file, bytes);
+      const nlohmann::json result = report("kept");
+      EXPECT_THAT(ranks_in(result), ElementsAre(0, 2, 3)) << at;
+      EXPECT_THAT(result["problems"].dump(), HasSubstr(file.filename().native())) << at;
+    }
+  }
+  write(file, "accelscope summary 2\nanything");
+  EXPECT_THAT(report("kept")["problems"].dump(), HasSubstr("written by a later accelscope"));
+}
+
+// Users keep such files. The report is the one that the release gave which wrote them.
+TEST_F(Summarise, VersionOneOpensWhole) {
+  fs::copy("tests/samples/summary-v1", path("kept"));
+  const nlohmann::json now = report("kept").flatten();
+  const nlohmann::json then = nlohmann::json::parse(read_bytes("tests/samples/summary-v1.json")).flatten();
+  for (const auto& [key, value] : then.items())
+    EXPECT_EQ(now.value(key, nlohmann::json("missing")), value) << key;
+}
+
+TEST(StoredSummary, EnumsKeepTheirNumbers) {
+  const auto number = [](auto value) { return static_cast<int>(value); };
+  EXPECT_THAT((std::array{number(Kind::other), number(Family::copy), number(Symptom::unexplained),
+                          number(Phase::mixed), number(Strain::Cause::hardware_slowdown)}),
+              ElementsAre(14, 16, 7, 3, 6));
+}
+
+TEST(StoredSummary, AFieldThatWasAddedLaterKeepsItsDefault) {
+  struct Earlier {
+    int64_t number;
+    std::vector<std::optional<std::string>> texts;
+  };
+  struct Later {
+    int64_t number = 0;
+    std::vector<std::optional<std::string>> texts;
+    double added = 1.5;
+  };
+  const auto later = wire::decode<Later>(wire::encode(Earlier{INT64_MIN, {"a", std::nullopt}}));
+  EXPECT_EQ(later.number, INT64_MIN);
+  EXPECT_THAT(later.texts, ElementsAre("a", std::nullopt));
+  EXPECT_EQ(later.added, 1.5);
+  EXPECT_THROW(wire::decode<Earlier>(wire::encode(later)), wire::Malformed);
+}
+
+}  // namespace
+}  // namespace accelscope
