@@ -76,9 +76,8 @@ void add_ceilings(Report& report, std::span<const Ceiling> ceilings) {
 
 std::optional<double> ceiling_of(const Report& report, const Summary::Device& device,
                                  std::string_view direction) {
-  const std::vector<Fact>& facts = report.sources.at(device.source).facts;
-  const auto fact = std::ranges::find(facts, ceiling_key(device.device, direction), &Fact::key);
-  const double* rate = fact == facts.end() ? nullptr : std::get_if<double>(&fact->value);
+  const auto* rate =
+      find_fact<double>(report.sources.at(device.source).facts, ceiling_key(device.device, direction));
   return rate != nullptr && *rate > 0 ? std::optional(*rate) : std::nullopt;
 }
 

@@ -6,12 +6,6 @@
 namespace accelscope {
 namespace {
 
-template <class T>
-const T* fact_of(const Summary::Source& source, std::string_view key) {
-  const auto fact = std::ranges::find(source.facts, key, &Fact::key);
-  return fact == source.facts.end() ? nullptr : std::get_if<T>(&fact->value);
-}
-
 void add_pipeline_groups(const Summary::Source& source, std::map<int64_t, int64_t>& stage_by_rank) {
   constexpr std::string_view kDescription = ".description";
   for (const auto& [key, value] : source.facts) {
@@ -20,7 +14,7 @@ void add_pipeline_groups(const Summary::Source& source, std::map<int64_t, int64_
         !is_one_of(lower(*description), {"pp", "mesh_pp", "pipeline_model_parallel_group"}))
       continue;
     const auto* list =
-        fact_of<std::string>(source, key.substr(0, key.size() - kDescription.size()) + ".ranks");
+        find_fact<std::string>(source.facts, key.substr(0, key.size() - kDescription.size()) + ".ranks");
     const std::vector<int64_t> ranks = ranks_in(list == nullptr ? "" : *list);
     for (size_t stage = 0; stage < ranks.size() && ranks.size() > 1; ++stage)
       stage_by_rank[ranks[stage]] = static_cast<int64_t>(stage);
@@ -29,8 +23,8 @@ void add_pipeline_groups(const Summary::Source& source, std::map<int64_t, int64_
 
 // Megatron numbers ranks with the pipeline as the outermost dimension.
 std::optional<int64_t> ranks_per_stage(const Summary::Source& source) {
-  const auto* world = fact_of<int64_t>(source, "parallel.world_size");
-  const auto* stages = fact_of<int64_t>(source, "parallel.pipeline_model_parallel_size");
+  const auto* world = find_fact<int64_t>(source.facts, "parallel.world_size");
+  const auto* stages = find_fact<int64_t>(source.facts, "parallel.pipeline_model_parallel_size");
   if (world == nullptr || stages == nullptr || *stages < 2 || *world < *stages) return std::nullopt;
   return *world / *stages;
 }

@@ -59,9 +59,7 @@ std::string Report::hardware(const Summary::Device& device) const {
 }
 
 std::string Report::text_fact(int64_t source, std::string_view key) const {
-  const std::vector<Fact>& facts = sources.at(source).facts;
-  const auto fact = std::ranges::find(facts, key, &Fact::key);
-  const auto* text = fact == facts.end() ? nullptr : std::get_if<std::string>(&fact->value);
+  const auto* text = find_fact<std::string>(sources.at(source).facts, key);
   return text != nullptr ? *text : "";
 }
 

@@ -140,9 +140,8 @@ class StrainFinder {
       const int64_t ts = clock.middle(at);
       if (gives_reasons && use.at(ts) >= 50 && causes.at(ts) == Cause::low_clock) return seen;
     }
-    const std::vector<Fact>& facts = machine_.info.facts;
-    const auto fact = std::ranges::find(facts, fmt::format("device.{}.highest_mhz", device), &Fact::key);
-    const auto* stated = fact == facts.end() ? nullptr : std::get_if<int64_t>(&fact->value);
+    const auto* stated =
+        find_fact<int64_t>(machine_.info.facts, fmt::format("device.{}.highest_mhz", device));
     return std::max(seen, stated != nullptr ? static_cast<double>(*stated) : 0);
   }
 

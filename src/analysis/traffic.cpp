@@ -60,10 +60,8 @@ GroupSizes::GroupSizes(const Report& report) : report_(report) {
   for (const auto& [id, source] : report.sources) {
     ranks.insert(source.origin.rank);
     world = std::max(world, source.origin.rank + 1);
-    for (const Fact& fact : source.facts) {
-      const auto* size = std::get_if<int64_t>(&fact.value);
-      if (size != nullptr && fact.key == "parallel.world_size") world = std::max(world, *size);
-    }
+    if (const auto* size = find_fact<int64_t>(source.facts, "parallel.world_size"))
+      world = std::max(world, *size);
     for (const Link& link : source.links) {
       const int64_t reach = std::max(link.from, link.to) + 1;
       world = std::max(world, reach);

@@ -37,11 +37,6 @@ class TemporaryFolder {
   fs::path path_;
 };
 
-// Empty if the variable is not set.
-std::string_view environment(const char* name);
-
-std::string machine_name();
-
 // What errno says.
 std::string last_system_error();
 

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/process.h"
 
 namespace accelscope {
 namespace {

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <fstream>
 
+#include "base/process.h"
 #include "base/text.h"
 
 namespace accelscope::cli {

@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/version.h"
@@ -63,7 +64,7 @@ std::vector<Part> parts() {
        find_cupti},
       {"NVML", "NVIDIA GPUs' counters and link states", "", [] { return devices_in(record::open_nvml()); }},
       {"AscendCL", "measuring Ascend NPUs' bandwidth", "CANN's set_env.sh adds it.",
-       [] { return record::driver_library("libascendcl.so").path().string(); }},
+       [] { return SharedLibrary::of_driver("libascendcl.so").path().string(); }},
       {"DCMI", "recording Ascend NPUs' counters", "", [] { return devices_in(record::open_dcmi()); }},
       {"Ascend HAL", "the NPUs' facts in a recording's info.json", "",
        [] { return devices_in(record::open_ascend_hal()); }},

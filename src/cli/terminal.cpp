@@ -13,6 +13,7 @@
 #include "base/decimal.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "base/units.h"
 
 namespace accelscope::cli {

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "base/process.h"
 #include "formats/capture/layout.h"
 
 namespace accelscope {
@@ -168,7 +169,7 @@ void Capture::end(std::unique_ptr<Call> call, const char* failure) {
   if (failure == nullptr && (call->entries_.empty() || config().is_exception() ||
                              (config().kind == "overflow" && !call->makes_non_finite())))
     return;
-  call->time_ = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+  call->time_ = unix_now();
   std::string text = call->text(failure, true);
   std::vector<std::string> tensors;
   for (Call::Entry& entry : call->entries_) {

@@ -88,9 +88,6 @@ std::unique_ptr<Backend> open_cuda();
 std::unique_ptr<Backend> open_ascend();
 
 // Throws NoDevice, with `hint` at the end of its message.
-SharedLibrary driver_library(const char* vendor, const std::string& name, const char* hint = "");
-
-// "00000000:0c:00"
-std::string pci_address(unsigned domain, unsigned bus, unsigned device);
+SharedLibrary driver_library(const char* vendor, const char* name, const char* hint = "");
 
 }  // namespace accelscope::bandwidth

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/file.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "link/measure.h"
 

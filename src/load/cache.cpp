@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "base/units.h"
 
 namespace accelscope {
@@ -24,10 +25,6 @@ constexpr std::string_view kUnfinishedPrefix = "unfinished-";
 constexpr int64_t kSecond = 1'000'000'000;
 
 int64_t to_ns(const timespec& time) { return (time.tv_sec * kSecond) + time.tv_nsec; }
-
-int64_t now_ns() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
-}
 
 // Opening, unlike stat alone, makes NFS ask the server.
 std::optional<struct stat> status_of(const fs::path& path) {
@@ -76,7 +73,7 @@ bool let_times_settle(const CacheKey& key) {
   for (const std::string& path : key.paths) {
     const auto status = status_of(path);
     if (!status) continue;
-    const int64_t age = now_ns() - to_ns(status->st_ctim);
+    const int64_t age = unix_now() - to_ns(status->st_ctim);
     if (status->st_ctim.tv_nsec == 0 && age < 2 * kSecond) is_settled = false;
     if (age < kShortTick) wait = kShortTick;
   }
@@ -222,7 +219,7 @@ void Cache::trim(uint64_t most_bytes) const {
   constexpr int64_t kAbandonedAfter = 600 * kSecond;
   uint64_t total = 0;
   for (const Entry& entry : entries()) {
-    const bool is_abandoned = is_unfinished(entry.file) && now_ns() - entry.last_used > kAbandonedAfter;
+    const bool is_abandoned = is_unfinished(entry.file) && unix_now() - entry.last_used > kAbandonedAfter;
     total += is_abandoned ? 0 : entry.bytes;
     // A process that has the entry mapped keeps it.
     if (is_abandoned || total > most_bytes || most_bytes == 0) unlink(entry.file.c_str());

@@ -9,7 +9,8 @@
 #include "base/fields.h"
 #include "model/column.h"
 
-// Values as bytes that only the same build can read: the cache's key names the build.
+// Values as bytes that only the same build can read: the cache's key names the build. Plain values are copied
+// whole, which is faster than base/wire.h.
 namespace accelscope {
 
 class Packer {

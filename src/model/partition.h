@@ -175,6 +175,13 @@ struct Fact {
   bool operator==(const Fact&) const = default;
 };
 
+// Null if there is none of that type.
+template <class T>
+const T* find_fact(std::span<const Fact> facts, std::string_view key) {
+  const auto fact = std::ranges::find(facts, key, &Fact::key);
+  return fact == facts.end() ? nullptr : std::get_if<T>(&fact->value);
+}
+
 // The parts of a partition that are not columns.
 struct PartitionInfo {
   std::string format;

@@ -19,7 +19,8 @@ void Channel::send(std::string_view message) const {
 std::optional<std::string> Channel::receive(Duration patience) const {
   constexpr size_t kLongestMessage = 32 << 10;
   pollfd watched{.fd = socket_->get(), .events = POLLIN};
-  const timespec timeout = to_timespec(patience);
+  patience = std::max(patience, Duration());
+  const timespec timeout{patience / 1s, (patience % 1s).count()};
   if (ppoll(&watched, 1, &timeout, nullptr) <= 0) return std::nullopt;
   std::string message(kLongestMessage, 0);
   message.resize(std::max<ssize_t>(recv(socket_->get(), message.data(), message.size(), 0), 0));
@@ -27,10 +28,5 @@ std::optional<std::string> Channel::receive(Duration patience) const {
 }
 
 void Channel::stop_sending() const { shutdown(socket_->get(), SHUT_WR); }
-
-timespec to_timespec(Duration time) {
-  time = std::max(time, Duration());
-  return {time / 1s, (time % 1s).count()};
-}
 
 }  // namespace accelscope::record

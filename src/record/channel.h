@@ -26,6 +26,4 @@ class Channel {
   std::optional<FileDescriptor> socket_;
 };
 
-timespec to_timespec(Duration time);
-
 }  // namespace accelscope::record

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/process.h"
 #include "inject/recording/variables.h"
 #include "record/devices/sources.h"
 #include "vendor/cuda_api.h"
@@ -21,7 +22,7 @@ fs::path program_folder() {
 
 int cuda_driver_version() {
   int version = 0;
-  if (const int status = cuda::Api{driver_library("libcuda.so.1")}.cuDriverGetVersion(&version))
+  if (const int status = cuda::Api{SharedLibrary::of_driver("libcuda.so.1")}.cuDriverGetVersion(&version))
     throw Error(fmt::format("libcuda.so.1 is no working driver: it gives status {}", status));
   return version;
 }

@@ -6,6 +6,7 @@
 
 #include "base/decimal.h"
 #include "base/output_file.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "formats/recording/layout.h"
 #include "record/host/system_file.h"

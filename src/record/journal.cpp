@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/process.h"
 
 namespace accelscope::record {
 

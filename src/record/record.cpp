@@ -172,7 +172,7 @@ class Supervisor {
       siginfo_t child{};
       if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) != 0 || child.si_pid == 0) return false;
       if (child.si_pid == command_) return true;
-      waitpid(child.si_pid, &(child.si_pid == sampling_ ? sampling_status_ : ignored_status_), 0);
+      waitpid(child.si_pid, child.si_pid == sampling_ ? &sampling_status_ : nullptr, 0);
       if (witness_) witness_->note_reaped(child.si_pid);
       if (child.si_pid != sampling_) continue;
       sampling_ = -1;
@@ -221,7 +221,6 @@ class Supervisor {
   pid_t command_ = 0;
   pid_t sampling_ = -1;
   int sampling_status_ = W_EXITCODE(1, 0);
-  int ignored_status_ = 0;
   bool was_asked_to_stop_ = false;
   std::optional<Witness> witness_;
   std::optional<Channel> gate_;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/process.h"
 #include "model/machine_lanes.h"
 #include "model/partition.h"
 
@@ -18,10 +19,7 @@ using SteadyTime = std::chrono::steady_clock::time_point;
 
 // Samples are stamped in Unix time, as every profiler's are. Rates are divided by the clock that never jumps.
 struct Instant {
-  static Instant now() {
-    return {Duration(std::chrono::system_clock::now().time_since_epoch()).count(),
-            std::chrono::steady_clock::now()};
-  }
+  static Instant now() { return {unix_now(), std::chrono::steady_clock::now()}; }
 
   int64_t unix_ns;
   SteadyTime steady;
@@ -112,7 +110,7 @@ struct Sampler {
   // Called by one thread at a time. It throws Error, with the cause alone, to be called no more.
   std::function<void(Readings&)> look;
 
-  // Called before each look, for one that is costly or too coarse at the user's interval.
+  // For one that is costly or too coarse at the user's interval. It can change from look to look.
   std::function<Duration()> shortest_interval = [] { return Duration(); };
 };
 

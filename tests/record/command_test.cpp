@@ -1,3 +1,4 @@
+#include "base/process.h"
 #include "record/recording.h"
 
 namespace accelscope {

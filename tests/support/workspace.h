@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "base/process.h"
 #include "load/load.h"
 
 namespace accelscope {

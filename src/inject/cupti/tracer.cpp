@@ -8,6 +8,7 @@
 #include <charconv>
 #include <mutex>
 
+#include "base/process.h"
 #include "inject/background_thread.h"
 #include "inject/cupti/activity_encoder.h"
 #include "inject/recording/variables.h"
@@ -22,19 +23,10 @@ constexpr std::array kDescribingKinds{kDevice, kContext, kName};
 constexpr std::array kTimedKinds{kConcurrentKernel, kMemcpy, kPeerMemcpy, kMemset,  kSynchronisation,
                                  kRuntime,          kDriver, kMarker,     kOverhead};
 
-int64_t unix_now() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
-}
-
 std::optional<int64_t> number_at_start(std::string_view text) {
   int64_t number = -1;
   std::from_chars(text.data(), text.data() + text.size(), number);
   return number >= 0 ? std::optional(number) : std::nullopt;
-}
-
-std::string_view variable_or_empty(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
 }
 
 struct Rank {
@@ -48,14 +40,13 @@ struct Rank {
 std::optional<Rank> rank_from_launcher() {
   for (const std::string_view name :
        {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    if (const auto number = number_at_start(variable_or_empty(name.data())))
-      return Rank{*number, name != "RANK"};
+    if (const auto number = number_at_start(environment(name.data()))) return Rank{*number, name != "RANK"};
   }
   return std::nullopt;
 }
 
 Window wanted_window() {
-  const std::string_view text = variable_or_empty(recording::variable::kWindow);
+  const std::string_view text = environment(recording::variable::kWindow);
   return {number_at_start(text).value_or(0),
           number_at_start(text.substr(text.find(' ') + 1)).value_or(INT64_MAX)};
 }
@@ -94,11 +85,9 @@ class Tracer {
  public:
   Tracer(int file, const std::string& path, std::optional<Rank> rank)
       : writer_(file, path, recording::kCudaContent, tell_user), rank_(rank) {
-    std::array<char, 256> host{};
-    gethostname(host.data(), host.size() - 1);
     recording::BlockBuilder& block = encoder_.block();
     block.add_at(std::clamp(unix_now(), window_.start, window_.end), recording::EntryType::start,
-                 {static_cast<uint64_t>(pid_)}, {program_invocation_short_name, host.data()});
+                 {static_cast<uint64_t>(pid_)}, {program_invocation_short_name, machine_name()});
     if (rank_) add_rank(*rank_);
     encoder_.flush();
   }
@@ -327,7 +316,7 @@ class Tracer {
 }  // namespace
 
 void start_tracing() {
-  const std::string_view folder = variable_or_empty(recording::variable::kFolder);
+  const std::string_view folder = environment(recording::variable::kFolder);
   if (folder.empty() || unix_now() >= wanted_window().end) return;
   const auto rank = rank_from_launcher();
   const std::string stem = fmt::format("{}/{}{}{}", folder, recording::kCudaFilePrefix,

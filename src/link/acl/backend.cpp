@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/decimal.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "link/backend.h"
 #include "link/topology.h"
@@ -59,7 +60,7 @@ class AscendBackend final : public Backend {
   void describe(Result& result) override {
     result.backend = "ascend";
     std::optional<dcmi::Api> dcmi;
-    if (const auto library = SharedLibrary::by_name("libdcmi.so")) dcmi = dcmi::Api{*library};
+    if (const auto library = SharedLibrary::of_driver_if_any("libdcmi.so")) dcmi = dcmi::Api{*library};
     if (dcmi && dcmi->dcmi_init() != 0) dcmi.reset();
     if (!dcmi)
       result.warn(

@@ -6,7 +6,7 @@
 namespace accelscope::bandwidth {
 
 Management::Management() {
-  if (const auto library = SharedLibrary::by_name("libnvidia-ml.so.1")) {
+  if (const auto library = SharedLibrary::of_driver_if_any("libnvidia-ml.so.1")) {
     if (const nvml::Api api{*library}; api.nvmlInit_v2() == 0) api_ = api;
   }
 }

@@ -181,8 +181,7 @@ std::map<int32_t, Npu> find_npus(const std::shared_ptr<const dcmi::Api>& api) {
 }  // namespace
 
 DeviceSource open_dcmi() {
-  const auto api = std::make_shared<const dcmi::Api>(
-      dcmi::Api{driver_library("libdcmi.so", {"/usr/local/dcmi", "/usr/local/Ascend/driver/lib64/driver"})});
+  const auto api = std::make_shared<const dcmi::Api>(dcmi::Api{SharedLibrary::of_driver("libdcmi.so")});
   DeviceSource source;
   for (const auto& [device, npu] : find_npus(api)) {
     source.describe_device(device, npu.describe());

@@ -118,7 +118,7 @@ class HalDevice {
 }  // namespace
 
 DeviceSource open_ascend_hal() {
-  const hal::Api api{driver_library("libascend_hal.so", {"/usr/local/Ascend/driver/lib64/driver"})};
+  const hal::Api api{SharedLibrary::of_driver("libascend_hal.so")};
   std::array<uint32_t, 64> ids{};
   uint32_t count = 0;
   int status = api.drvGetDevNum(&count);

@@ -36,7 +36,7 @@ class Gpu {
     };
     Info info{{"name", text(api_->nvmlDeviceGetName)}, {"uuid", text(api_->nvmlDeviceGetUUID)}};
     if (nvml::PciInfo pci{}; api_->nvmlDeviceGetPciInfo_v3(handle_, &pci) == 0)
-      info["bus"] = fmt::format("{:08x}:{:02x}:{:02x}", pci.domain, pci.bus, pci.device);
+      info["bus"] = pci_address(pci.domain, pci.bus, pci.device);
     if (nvml::Memory memory{}; api_->nvmlDeviceGetMemoryInfo(handle_, &memory) == 0)
       info["memory_bytes"] = memory.total;
     if (unsigned mhz = 0; api_->nvmlDeviceGetMaxClockInfo(handle_, nvml::kCoreClock, &mhz) == 0)
@@ -260,7 +260,8 @@ class Gpu {
 }  // namespace
 
 DeviceSource open_nvml() {
-  const auto api = std::make_shared<const nvml::Api>(nvml::Api{driver_library("libnvidia-ml.so.1")});
+  const auto api =
+      std::make_shared<const nvml::Api>(nvml::Api{SharedLibrary::of_driver("libnvidia-ml.so.1")});
   unsigned count = 0;
   int status = api->nvmlInit_v2();
   if (status == 0) status = api->nvmlDeviceGetCount_v2(&count);

@@ -41,18 +41,6 @@ void DeviceSource::describe_device(int32_t device, const Info& description) {
   }
 }
 
-SharedLibrary driver_library(const char* name, std::initializer_list<const char*> folders) {
-  std::string why_not;
-  if (const auto library = SharedLibrary::by_name(name, &why_not)) return *library;
-  for (const char* folder : folders) {
-    const fs::path path = fs::path(folder) / name;
-    if (const auto library = is_file(path) ? SharedLibrary::by_name(path.c_str(), &why_not) : std::nullopt)
-      return *library;
-  }
-  const bool is_absent = why_not.starts_with(name) && why_not.ends_with("No such file or directory");
-  throw Error(is_absent ? fmt::format("{} is not installed", name) : why_not);
-}
-
 Sampler driver_sampler(int32_t device, DriverReading reading, const char* (*explain)(int status)) {
   const std::string name = reading.name;
   const Duration shortest_interval = reading.shortest_interval;

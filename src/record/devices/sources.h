@@ -22,9 +22,6 @@ DeviceSource open_nvml();
 DeviceSource open_dcmi();
 DeviceSource open_ascend_hal();
 
-// Where the loader finds it, or else in one of `folders`. Throws Error.
-SharedLibrary driver_library(const char* name, std::initializer_list<const char*> folders = {});
-
 // Some lanes of one device that come from one call, or a few.
 struct DriverReading {
   std::string name;  // without the device, so that what none of them has is said once
