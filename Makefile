@@ -3,13 +3,15 @@ BUILD ?= build
 WERROR ?= OFF
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 120
+ARCH ?= $(shell uname -m)
+PYTHON_VERSION ?= $(shell python3 -c 'import sys; print(*sys.version_info[:2], sep=".")')
 comma := ,
 
 # $(call build,FOLDER,CMAKE_OPTIONS,TARGETS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DACCELSCOPE_WERROR=$(WERROR) $(2) >/dev/null && \
         cmake --build $(1) -j $(JOBS) --target $(3)
 
-.PHONY: all deb demo test test-sanitized fuzz lint format docs ptx gpu-bundle gpu-check bench clean
+.PHONY: all deb tarball wheel aarch64 demo test test-sanitized fuzz lint format docs ptx gpu-bundle gpu-check bench clean
 
 all:
 	@scripts/install-packages build
@@ -18,6 +20,22 @@ all:
 deb: all
 	@scripts/install-packages package
 	cpack --config $(BUILD)/CPackConfig.cmake
+
+# These two run on any system with glibc 2.28.
+tarball:
+	@scripts/install-packages build $(if $(filter $(ARCH),$(shell uname -m)),,emulator)
+	@toolchain=$$(scripts/portable-libraries $(ARCH))/toolchain.cmake && \
+	  $(call build,$(BUILD)-$(ARCH),-DCMAKE_TOOLCHAIN_FILE=$$toolchain,accelscope accelscope_dump)
+	cpack --config $(BUILD)-$(ARCH)/CPackConfig.cmake -B $(abspath $(BUILD))
+
+wheel:
+	@scripts/install-packages build
+	WERROR=$(WERROR) scripts/make-wheel $(PYTHON_VERSION) $(BUILD)
+
+aarch64: all
+	@$(MAKE) --no-print-directory tarball ARCH=aarch64
+	@$(call build,$(BUILD)-aarch64,-DACCELSCOPE_TESTS=ON,tests)
+	scripts/check-aarch64 $(BUILD)
 
 demo: all
 	@$(BUILD)/make-example $(BUILD)/example

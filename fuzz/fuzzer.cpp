@@ -31,6 +31,7 @@
 #include "query/timeline/totals.h"
 #include "tensor/readers/readers.h"
 #include "tensor/run/onnx_model.h"
+#include "base/process.h"
 
 namespace accelscope {
 namespace {
