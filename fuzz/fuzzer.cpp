@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/json_repair.h"
 #include "base/json_text.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "formats/bandwidth/readers.h"
@@ -31,7 +32,6 @@
 #include "query/timeline/totals.h"
 #include "tensor/readers/readers.h"
 #include "tensor/run/onnx_model.h"
-#include "base/process.h"
 
 namespace accelscope {
 namespace {

@@ -76,6 +76,7 @@ def diff(
 ) -> Diff:
     """Compares two runs, each a profile or a folder. `start` and `end` are --from and --to, such as "1.5s"."""
     reading = Reading.of(ranks, communication, step_name, fix_device_clock, cache, threads)
+    start, end = (None if bound is None else str(bound) for bound in (start, end))
     comparison = _core.Comparison(
         os.fsencode(before), os.fsencode(after), reading.for_core(), numbers_text(steps), start, end
     )

@@ -53,13 +53,16 @@ class Profile:
         return f"<accelscope.Profile of {self.paths[0]}{more}>"
 
     def __getitem__(self, name: str) -> Table:
-        return Table(self._loaded.table(name))
+        return self._table(name, KeyError)
 
     def __getattr__(self, name: str) -> Table:
-        for table in [] if name.startswith("_") else self.tables:
+        return self._table(name, AttributeError)
+
+    def _table(self, name: str, failure: type[Exception]) -> Table:
+        for table in [] if str(name).startswith("_") else self.tables:
             if name in (table, _plural(table)):
-                return self[table]
-        raise AttributeError(f"a profile has no table '{name}'. Its `tables` lists them.")
+                return Table(self._loaded.table(table))
+        raise failure(f"a profile has no table '{name}'. Its `tables` lists them.")
 
     def __dir__(self) -> Iterable[str]:
         return [*super().__dir__(), *map(_plural, self.tables)]

@@ -45,7 +45,7 @@ class Table:
             column.to_pandas(types_mapper=exact.get if column.null_count else None)
             for column in table.columns
         ]
-        frame = pandas.DataFrame(dict(enumerate(columns)), copy=False)
+        frame = pandas.DataFrame(dict(enumerate(columns)), copy=True)  # Arrow's memory is read-only.
         frame.columns = self.columns
         return frame
 

@@ -19,6 +19,10 @@ class Viewer:
     """A running viewer. As a cell's last value it is shown in the notebook; elsewhere, open its `url`."""
 
     def __init__(self, arguments: list[str], port: int, proxy: str | None, height: int) -> None:
+        if proxy and "{port}" not in proxy:
+            raise _core.Error(f"proxy cannot be '{proxy}'. It must have {{port}} where the port goes.")
+        for earlier in [viewer for viewer in _running if viewer._port == port]:
+            earlier.stop()  # A cell that is run again takes its port back.
         flags = ["--no-open", "--until-eof", f"--port={port}"]
         if proxy and (host := urllib.parse.urlsplit(proxy).hostname):
             flags.append(f"--allow-host={host}")
@@ -40,6 +44,7 @@ class Viewer:
         self.url: str = address.geturl()
         if proxy:
             self.url = proxy.replace("{port}", str(address.port)).rstrip("/") + address.path
+        self._port = address.port
         self._height = int(height)
         _running.add(self)
 

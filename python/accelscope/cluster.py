@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import concurrent.futures
 import contextlib
 import hashlib
 import os
 import pathlib
+import sys
+import threading
 import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -17,6 +20,8 @@ from accelscope._profile import Profile, encoded_paths
 from accelscope._reading import ProfileWarning, Reading, checked_threads, needed, warn_about
 
 __all__ = ["report"]
+
+_PROGRESS_SECONDS = 15.0
 
 
 class _Task(NamedTuple):
@@ -40,6 +45,8 @@ def report(
     one, a cluster is started in this process. `summaries` is the folder in which they are kept, by default
     one under ./accelscope-summaries. Those in it that are up to date are not made again.
     """
+    if client is not None and not hasattr(client, "map"):
+        raise TypeError(f"client cannot be {client!r}. Pass distributed.Client(address_or_cluster).")
     inputs = encoded_paths([paths])
     folder = os.fsencode(_usual_folder(inputs) if summaries is None else summaries)
     reading = Reading.of(None, communication, step_name, fix_device_clock, True, None)
@@ -48,6 +55,8 @@ def report(
     if tasks := [_Task(recipe, file) for recipe, file, is_done in planned if not is_done]:
         with _local_client(threads_per_rank) if client is None else contextlib.nullcontext(client) as own:
             _carry_out(tasks, own, _summariser(_core.__version__, threads_per_rank))
+    if others and tasks:  # Those that have just been replaced are removed.
+        _, others = _core.plan_summaries(inputs, folder, reading.for_core())
     if others:
         warnings.warn(
             f"{os.fsdecode(folder)} also holds summaries of other inputs ({others}). They are left out here, "
@@ -118,20 +127,43 @@ def _store_results(tasks: list[_Task], client: Any, summarise: Callable[[bytes],
     futures = client.map(summarise, [task.recipe for task in tasks], key=list(by_key))
     failed = []
     try:
-        for future in distributed.as_completed(futures, loop=client.loop):
-            task = by_key[future.key]
-            try:
-                result = future.result()
-            except (distributed.KilledWorker, MemoryError):
-                failed.append(task)
-                continue
-            if isinstance(result, str):
-                raise _core.Error(
-                    f"a worker {result}. Install accelscope {_core.__version__} on all of them."
-                )
-            _core.store_summary(task.file, result)
-            future.release()
+        with _telling_progress(client, lambda: f"{len(tasks) - len(by_key):,} of {len(tasks):,}"):
+            for future in distributed.as_completed(futures, loop=client.loop):
+                task = by_key.pop(future.key)
+                try:
+                    result = future.result()
+                except (distributed.KilledWorker, MemoryError):
+                    failed.append(task)
+                    continue
+                if isinstance(result, str):
+                    raise _core.Error(
+                        f"a worker {result}. Install accelscope {_core.__version__} on all of them."
+                    )
+                _core.store_summary(task.file, result)
+                future.release()
+    except concurrent.futures.CancelledError as error:
+        raise _core.Error(
+            "the cluster was restarted or lost. Run it again; the finished summaries are kept."
+        ) from error
     finally:
         for future in futures:
             future.release()
     return failed
+
+
+@contextlib.contextmanager
+def _telling_progress(client: Any, count: Callable[[], str]) -> Iterator[None]:
+    """A cluster without workers must not look like one at work."""
+    is_over = threading.Event()
+
+    def tell() -> None:
+        while not is_over.wait(_PROGRESS_SECONDS) and client.status == "running":
+            with contextlib.suppress(OSError):
+                threads = sum(client.nthreads().values())
+                print(f"accelscope: {count()} ranks summarised; worker threads: {threads}", file=sys.stderr)
+
+    threading.Thread(target=tell, daemon=True).start()
+    try:
+        yield
+    finally:
+        is_over.set()

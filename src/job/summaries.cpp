@@ -11,6 +11,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "base/wire.h"
 #include "load/summarised_run.h"
 #include "query/timeline/outline.h"
 
@@ -79,6 +80,25 @@ bool is_done(const SummaryTask& task) {
   }
 }
 
+struct Held {
+  fs::path path;
+  std::string run;
+  std::string content;  // the profile's name and events, wherever it lies
+};
+
+std::optional<Held> held_in(const fs::path& file) {
+  try {
+    const Content stored = summary_file::read(file);
+    Held held{stored.recipe.path, stored.recipe.run, fs::path(stored.recipe.path).filename()};
+    for (const summary_file::Part& part : stored.parts)
+      held.content += fmt::format("/{} {}", part.rank.value_or(-1), part.fingerprint);
+    held.content += wire::encode(stored.ceilings);
+    return held;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 std::vector<SummaryTask> plan_summaries(std::span<const fs::path> paths, const fs::path& folder,
@@ -139,12 +159,27 @@ void store_summary(const fs::path& file, std::string_view bytes) {
   out.commit();
 }
 
-std::vector<fs::path> other_summaries(std::span<const SummaryTask> tasks) {
+std::vector<fs::path> tidy_summaries(std::span<const SummaryTask> tasks) {
   std::set<fs::path> own;
   for (const SummaryTask& task : tasks) own.insert(task.file);
   std::vector<fs::path> others = list_folder(tasks.front().file.parent_path());
   std::erase_if(others, [&](const fs::path& file) {
     return file.extension() != summary_file::kExtension || own.contains(file);
+  });
+  if (others.empty()) return others;
+  std::multimap<std::string, std::string> runs_by_content;
+  for (const fs::path& file : own) {
+    if (const auto held = held_in(file)) runs_by_content.emplace(held->content, held->run);
+  }
+  std::erase_if(others, [&](const fs::path& file) {
+    const auto held = held_in(file);
+    if (!held) return false;
+    const auto [first, last] = runs_by_content.equal_range(held->content);
+    std::error_code error;
+    const bool has_moved = !fs::exists(held->path, error);
+    return std::any_of(first, last,
+                       [&](const auto& entry) { return has_moved || entry.second == held->run; }) &&
+           fs::remove(file, error);
   });
   return others;
 }

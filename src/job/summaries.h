@@ -24,7 +24,8 @@ std::string make_failed_summary(const summary_file::Recipe& recipe, const std::s
 // Throws Error.
 void store_summary(const fs::path& file, std::string_view bytes);
 
-// Summaries in the tasks' folder that are none of theirs.
-std::vector<fs::path> other_summaries(std::span<const SummaryTask> tasks);
+// Removes the summaries that the tasks' have replaced, because a profile was moved or is now reached through
+// a link. Returns those of other inputs, which may be all that is left of them.
+std::vector<fs::path> tidy_summaries(std::span<const SummaryTask> tasks);
 
 }  // namespace accelscope

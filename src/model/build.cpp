@@ -271,7 +271,11 @@ void build_counters(Draft& draft, Partition& partition) {
       [&](uint32_t left, uint32_t right) {
         const LaneDraft& a = draft.lanes[left];
         const LaneDraft& b = draft.lanes[right];
-        return a.device != b.device ? a.device < b.device : names_less(a.group, a.name, b.group, b.name);
+        // Launch lanes are not always made, so they come last and shift no other lane's id.
+        const auto place = [](const LaneDraft& lane) {
+          return std::pair(lane.group == kLaunchGroup, lane.device);
+        };
+        return place(a) != place(b) ? place(a) < place(b) : names_less(a.group, a.name, b.group, b.name);
       });
   Buffer<Lane> lanes;
   for (const auto& [owner, begin, end] : grouping.groups) {

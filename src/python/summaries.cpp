@@ -20,7 +20,7 @@ py::tuple plan(const std::vector<std::string>& paths, const std::string& folder,
   py::list rows;
   for (const auto& [recipe, file, is_done] : tasks)
     rows.append(py::make_tuple(py::bytes(wire::encode(recipe)), py::bytes(file.native()), is_done));
-  return py::make_tuple(rows, other_summaries(tasks).size());
+  return py::make_tuple(rows, tidy_summaries(tasks).size());
 }
 
 py::bytes summary_for(const std::string& recipe, int threads) {

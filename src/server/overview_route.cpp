@@ -1,5 +1,6 @@
 #include <map>
 
+#include "analysis/short_name.h"
 #include "output/report_page.h"
 #include "server/routes.h"
 
@@ -49,6 +50,19 @@ Json overview_steps(const Report& report, const Timeline& timeline) {
   return steps;
 }
 
+// From the report, since the rank that has it may not have been read.
+std::optional<int64_t> longest_run_of(const CallTree& tree, const std::string& name) {
+  std::vector<std::optional<bool>> text_fits(tree.texts.size());
+  const CallTree::Node* longest = nullptr;
+  for (const CallTree::Node& node : tree.nodes) {
+    if (!is_work(node.kind) || (longest != nullptr && node.longest_ns <= longest->longest_ns)) continue;
+    std::optional<bool>& fits = text_fits[node.name];
+    if (!fits) fits = short_name(tree.name_of(node)) == name;
+    if (*fits) longest = &node;
+  }
+  return longest != nullptr ? std::optional(longest->longest_slice) : std::nullopt;
+}
+
 Json overview_kernels(const Report& report) {
   std::vector<NameTotals> all;
   for (const Report::NamedWork& row : report.kernels) all.push_back({row.name, row.kind, row.durations});
@@ -56,7 +70,9 @@ Json overview_kernels(const Report& report) {
   Json kernels = Json::array();
   for (const NameTotals& row : by_short_name(all)) {
     if (kernels.size() == kMostKernels) break;
+    const auto longest = longest_run_of(report.tree, row.name);
     kernels.push_back({{"name", row.name},
+                       {"longest", longest ? Json(*longest) : Json()},
                        {"label", label_of(row.name, row.kind)},
                        {"kind", name_of(row.kind)},
                        {"count", row.durations.count()},

@@ -150,3 +150,19 @@ def test_a_worker_with_another_release_is_refused(job, client, monkeypatch):
         accelscope.Error, match=f"a worker has accelscope {real}. Install accelscope 9.9 on all"
     ):
         cluster.report(job, client)
+
+
+def test_progress_is_told_and_a_restart_says_to_run_again(job, client, capsys, monkeypatch):
+    monkeypatch.setattr(cluster, "_PROGRESS_SECONDS", 0.02)
+    before_each_rank(monkeypatch, lambda recipe: b"rank2.pt" in recipe and time.sleep(600))
+
+    def restart():
+        while "3 of 4 ranks summarised; worker threads: 4" not in capsys.readouterr().err:
+            time.sleep(0.05)
+        client.restart()
+
+    restarter = threading.Thread(target=restart, daemon=True)
+    restarter.start()
+    with pytest.raises(accelscope.Error, match="restarted or lost. Run it again"):
+        cluster.report(job, client)
+    restarter.join()

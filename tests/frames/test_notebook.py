@@ -38,9 +38,19 @@ def test_view_is_a_frame_on_a_viewer_with_the_profiles_options(job, monkeypatch)
             1,
             2,
         ]
-        with pytest.raises(accelscope.Error, match="^cannot listen on port"):
-            profile.view(port=urllib.parse.urlsplit(viewer.url).port)
     assert not is_listening(viewer.url)
+
+
+def test_a_port_is_taken_back_only_from_an_earlier_viewer(job):
+    profile = accelscope.open(job)
+    port = urllib.parse.urlsplit(profile.view().url).port
+    with profile.view(port=port) as viewer:
+        assert b"<script" in fetch(viewer.url)
+    with (
+        socket.create_server(("127.0.0.1", 0)) as other,
+        pytest.raises(accelscope.Error, match="^cannot listen"),
+    ):
+        profile.view(port=other.getsockname()[1])
 
 
 def test_a_diff_has_a_view_too(job):

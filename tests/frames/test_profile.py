@@ -74,6 +74,13 @@ def test_times_stay_exact_in_pandas_beside_nulls_and_names_may_repeat(job):
     assert frame.iloc[0, 0] == 1800000000000000001
 
 
+def test_a_data_frame_is_the_users_to_change(job):
+    slices = accelscope.open(job)["slices"]
+    frame = slices.to_pandas()
+    frame.loc[0, ["dur", "name"]] = -1, frame["name"].iloc[-1]
+    assert slices.to_pandas().loc[0, "dur"] > 0
+
+
 def test_an_empty_table_keeps_its_types(job):
     problems = accelscope.open(job, ranks=0).problems
     assert len(problems) == 0

@@ -108,6 +108,27 @@ TEST_F(Summarise, ARerunMakesOnlyWhatHasChangedOrFailed) {
   EXPECT_EQ(report("kept"), report("job", "--communication gemm"));
 }
 
+TEST_F(Summarise, AMovedOrLinkedProfileReplacesItsSummaryAndAVanishedOneKeepsIt) {
+  summarise();
+  ASSERT_EQ(run("mv job moved && $A summarise moved -o kept && ln -s moved job").status, 0);
+  EXPECT_THAT(summarise(), Not(HasSubstr("other inputs")));
+  EXPECT_EQ(report("kept"), report("job"));
+  fs::remove(path("job/rank0.pt.trace.json"));
+  EXPECT_THAT(summarise(), HasSubstr("summaries of other inputs (1)"));
+  EXPECT_THAT(ranks_in(report("kept")), ElementsAre(0, 1, 2, 3));
+}
+
+TEST_F(Summarise, ALanesIdIsThatOfItsTrack) {
+  write_trace("job/rank0.pt.trace.json", {launch(0, 1), kernel("gemm", 10, 5, 7, 1),
+                                          R"({"ph": "i", "name": "[memory]", "pid": 1, "tid": 1, "ts": 3,
+                   "args": {"Device Type": 1, "Device Id": 1, "Bytes": 8, "Total Allocated": 8}})"});
+  summarise();
+  EXPECT_THAT(run("$A sql kept --format csv -q 'SELECT count(*), sum(s.name = t.name) FROM counter_summary s "
+                  "JOIN counter_track t ON t.id = track_id'")
+                  .out,
+              HasSubstr("4,4"));
+}
+
 TEST_F(Summarise, AnUnreadableRankKeepsItsPlaceAndCostsNoOther) {
   fs::remove_all(path("job"));
   write_trace("job/a.json", {kernel("gemm", 0, 5)});

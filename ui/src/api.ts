@@ -88,7 +88,14 @@ export interface Overview {
   }[];
   devices: { source: number; device: number; hasSiblings: boolean; hardware: string; parts: Parts }[];
   steps: (Step & { source: number; shortest: number })[];
-  kernels: { name: string; label: string; kind: string; count: number; total: number }[];
+  kernels: {
+    name: string;
+    longest: number | null;
+    label: string;
+    kind: string;
+    count: number;
+    total: number;
+  }[];
   kernelTotal: number;
   problems: { kind: string; text: string; source: number | null }[];
 }

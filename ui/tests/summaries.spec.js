@@ -39,3 +39,12 @@ test("the overview needs no profile, and a rank that has lost its own says so", 
   await viewer.settle();
   await expect(viewer.labels()).toHaveText(["Rank 0", "Rank 1"]);
 });
+
+test("a kernel on the overview leads to its longest run, on a rank not yet read", async ({
+  viewer,
+  page,
+}) => {
+  await openSummaries(viewer);
+  await page.getByText("gemm_kernel").first().click();
+  await expect(viewer.drawer).toContainText("300 µs");
+});

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { downloadCsv, type Figure } from "../api";
 import { count, counted } from "../format";
-import { report, sources } from "../profile";
+import { isUnread, report, sources } from "../profile";
 import { kernelNames, table, tableFilter, tableSort } from "../state";
 import { goToNamed } from "../timeline/navigation";
 import { Answered, Notice, Tabs, useAnswer } from "../widgets";
@@ -29,6 +29,12 @@ const TABLES: Table[] = [
 ];
 
 const ROWS_AT_FIRST = 200;
+
+function noneText(): string {
+  return sources.value.some(isUnread)
+    ? "Open a rank on the timeline to see its slices here. The whole job's kernels are on the SQL page, as the table kernel."
+    : "This profile has none of these.";
+}
 
 export function NamesPage(): JSX.Element {
   const hasDevices = sources.value.some((source) => source.devices.length > 0);
@@ -96,9 +102,7 @@ export function NamesPage(): JSX.Element {
         <Answered asked={asked} waiting="Adding up every slice">
           {({ rows, matches, total, self }) =>
             rows.length === 0 ? (
-              <Notice>
-                {tableFilter.value ? "No name matches the filter." : "This profile has none of these."}
-              </Notice>
+              <Notice>{tableFilter.value ? "No name matches the filter." : noneText()}</Notice>
             ) : (
               <>
                 <NameTable

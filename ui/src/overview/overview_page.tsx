@@ -4,7 +4,13 @@ import type { Overview } from "../api";
 import { count, counted, date, duration, percent } from "../format";
 import { bounds, layout, sourceOf, sources } from "../profile";
 import { page, table, tableFilter } from "../state";
-import { goToLongestNamed, goToLongestStretch, goToSlice, goToSource } from "../timeline/navigation";
+import {
+  goToLongestNamed,
+  goToNamed,
+  goToLongestStretch,
+  goToSlice,
+  goToSource,
+} from "../timeline/navigation";
 import { Answered, Card, Notice, PartsLegend, SliceLink, sum, useAnswer } from "../widgets";
 import { Devices } from "./devices";
 import { Steps } from "./steps";
@@ -99,7 +105,8 @@ function Kernels({ kernels, kernelTotal }: Overview): JSX.Element {
                 {...kernel}
                 title={kernel.name}
                 onClick={() => {
-                  goToLongestNamed(kernel.name);
+                  if (kernel.longest === null) goToLongestNamed(kernel.name);
+                  else goToNamed(kernel.name, kernel.longest);
                 }}
               />
             </td>
