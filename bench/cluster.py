@@ -80,10 +80,9 @@ def write_ranks(folder: Path, ranks: range, world: int) -> None:
     for rank in ranks:
         events = events_of_made_up_rank(rank == SLOW_RANK, rank // GROUP == SLOW_RANK // GROUP, world)
         clock = BASE_NS + random.Random(rank // GROUP).randrange(200_000)
-        (folder / f"rank{rank}.json").write_text(
-            f'{{"baseTimeNanoseconds": {clock}, "distributedInfo": {{"rank": {rank}, "world_size": {world}}}, '
-            f'"traceEvents": {events.replace("OWN GROUP", str(rank // GROUP))}}}'
-        )
+        head = {"baseTimeNanoseconds": clock, "distributedInfo": {"rank": rank, "world_size": world}}
+        own = events.replace("OWN GROUP", str(rank // GROUP))
+        (folder / f"rank{rank}.json").write_text(f'{json.dumps(head)[:-1]}, "traceEvents": {own}}}')
 
 
 def megabytes_in(folder: Path) -> float:
@@ -103,7 +102,8 @@ def on_dask(program: str, work: Path, ranks: int) -> None:
     job, kept = work / "job", work / "kept"
     write_ranks(job, range(ranks), ranks)
     alone, memory, expected = report(program, job)
-    print(f"| `report` of {ranks:,} ranks, {megabytes_in(job):,.0f} MB | {alone:.1f} s | {memory:.0f} MB | |")
+    title = f"`report` of {ranks:,} ranks, {megabytes_in(job):,.0f} MB"
+    print(f"| {title} | {alone:.1f} s | {memory:.0f} MB | |")
     distributed = importlib.import_module("distributed")
     cores = len(os.sched_getaffinity(0))
     with distributed.Client(n_workers=cores, threads_per_worker=1, dashboard_address="127.0.0.1:0") as client:

@@ -74,7 +74,7 @@ def diff(
     cache: bool = True,
     threads: int | None = None,
 ) -> Diff:
-    """Compares two runs, each a profile or a folder. `start` and `end` are --from and --to, such as "1.5s"."""
+    """Compares two runs, each a profile or a folder. `start` and `end` are --from and --to, as "1.5s"."""
     reading = Reading.of(ranks, communication, step_name, fix_device_clock, cache, threads)
     start, end = (None if bound is None else str(bound) for bound in (start, end))
     comparison = _core.Comparison(

@@ -44,7 +44,7 @@ class Viewer:
         self.url: str = address.geturl()
         if proxy:
             self.url = proxy.replace("{port}", str(address.port)).rstrip("/") + address.path
-        self._port = address.port
+        self._port: int = address.port
         self._height = int(height)
         _running.add(self)
 
