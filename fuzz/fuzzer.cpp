@@ -69,17 +69,20 @@ void draw_timeline(const Profile& profile) {
   }
 }
 
+void write_everything(const Report& report) {
+  std::ostringstream out;
+  write_text(report_page(report, 3), {}, out);
+  for (const ReportTable& table : report_tables())
+    write_table(table.make(report), *make_row_writer(OutputFormat::json, out));
+  require(is_utf8(out.str()));
+}
+
 // Takes the input through everything that follows loading.
 void report_on(const fs::path& path) {
   try {
     const Profile profile = load_profile(
         {&path, 1}, {.read = {.keep_args = true, .fix_device_clock = true, .chunk_bytes = 1 << 13}});
-    const Report report = make_report(profile);
-    std::ostringstream out;
-    write_text(report_page(report, 3), {}, out);
-    for (const ReportTable& table : report_tables())
-      write_table(table.make(report), *make_row_writer(OutputFormat::json, out));
-    require(is_utf8(out.str()));
+    write_everything(make_report(profile));
     draw_timeline(profile);
     make_report(profile, {.steps = NumberSet::of({1}), .from = TimeBound{1000, false}});
   } catch (const Error& error) {

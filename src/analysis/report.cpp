@@ -114,12 +114,12 @@ Report make_report(const Profile& profile, const Selection& selection, int threa
   std::vector<PendingSummary> pending;
   for (const Profile::Member& member : profile.members)
     pending.push_back({&member.origin, [&] {
-                         between_ranks();
+                         if (between_ranks) between_ranks();
                          return summarise(member.partition, selection);
                        }});
   for (const Profile::Absent& absent : profile.absent) {
     pending.push_back({&absent.origin, [&] {
-                         between_ranks();
+                         if (between_ranks) between_ranks();
                          return selection.is_everything() ? stored_summary(*absent.rank)
                                                           : summarise(absent.read().partition, selection);
                        }});

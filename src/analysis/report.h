@@ -87,9 +87,8 @@ struct Report {
 Report finish(Summary summary, std::vector<Problem> load_problems, std::span<const Ceiling> ceilings = {});
 
 // Summarises, merges and finishes a profile that is open. Only `selection` makes it read absent events.
-Report make_report(
-    const Profile& profile, const Selection& selection = {}, int threads = 1,
-    const std::function<void()>& between_ranks = [] {});
+Report make_report(const Profile& profile, const Selection& selection = {}, int threads = 1,
+                   const std::function<void()>& between_ranks = nullptr);
 
 // Ascend numbers each collective, so by full name they would all have run once.
 std::vector<Report::NamedWork> with_collectives_joined(std::span<const Report::NamedWork> work);

@@ -68,7 +68,7 @@ Exit run_export(const ExportFlags& flags) {
     LoadOptions options = flags.input.options(&progress);
     options.read.keep_args = true;
     profile = load_profile(paths, options);
-    report = make_report(profile, selection, options.read.threads);
+    report = make_report(profile, selection, options.read.threads, [&] { progress.advance(0); });
     check_selection(report, selection);
   }
   const auto holds_a_slice = [&](const Profile::Member& member) {
