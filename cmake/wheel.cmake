@@ -16,8 +16,8 @@ endif()
 
 # Built on the system's libraries, it takes along all but the C and C++ ones. Unlike a RUNPATH, an RPATH also finds
 # what those need. The module's second is for pip install --target.
-install(RUNTIME_DEPENDENCY_SET needed LIBRARY DESTINATION ${SKBUILD_DATA_DIR}/lib/accelscope COMPONENT wheel
-        PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
+install(RUNTIME_DEPENDENCY_SET needed PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so"
+        LIBRARY DESTINATION ${SKBUILD_DATA_DIR}/lib/accelscope COMPONENT wheel)
 set_target_properties(accelscope PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/accelscope")
 set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/../../../../lib/accelscope;$ORIGIN/../lib/accelscope")
 foreach(target accelscope _core)
