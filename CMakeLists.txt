@@ -28,6 +28,9 @@ endif()
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
                     "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized;-Wno-subobject-linkage>" $<$<BOOL:${ACCELSCOPE_WERROR}>:-Werror>)
 add_compile_options(-ffile-prefix-map=${CMAKE_SOURCE_DIR}/=)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64) # Fused multiply-adds would round otherwise than x86-64 does.
+  add_compile_options(-ffp-contract=off)
+endif()
 if(ACCELSCOPE_SANITIZE)
   add_compile_options(-fsanitize=${ACCELSCOPE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
                       -Og -g1 -D_GLIBCXX_ASSERTIONS)
