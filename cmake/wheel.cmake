@@ -5,7 +5,8 @@ endif()
 
 install(TARGETS accelscope RUNTIME_DEPENDENCY_SET needed RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
 install(TARGETS _core RUNTIME_DEPENDENCY_SET needed LIBRARY DESTINATION accelscope COMPONENT wheel)
-install(TARGETS accelscope_cupti LIBRARY DESTINATION ${SKBUILD_DATA_DIR}/lib COMPONENT wheel)
+# Beside the program, since pip install --target drops a wheel's lib.
+install(TARGETS accelscope_cupti LIBRARY DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
 install(PROGRAMS $<TARGET_FILE:accelscope_dump> DESTINATION accelscope RENAME libaccelscope_dump.so COMPONENT wheel)
 install(FILES python/accelscope.pth DESTINATION . COMPONENT wheel)
 
@@ -15,11 +16,11 @@ if(ACCELSCOPE_PORTABLE_LIBRARIES)
 endif()
 
 # Built on the system's libraries, it takes along all but the C and C++ ones. Unlike a RUNPATH, an RPATH also finds
-# what those need. The module's second is for pip install --target.
+# what those need.
 install(RUNTIME_DEPENDENCY_SET needed PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so"
         LIBRARY DESTINATION ${SKBUILD_DATA_DIR}/lib/accelscope COMPONENT wheel)
 set_target_properties(accelscope PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/accelscope")
-set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/../../../../lib/accelscope;$ORIGIN/../lib/accelscope")
+set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/../../../../lib/accelscope")
 foreach(target accelscope _core)
   target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
 endforeach()
