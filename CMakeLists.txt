@@ -130,6 +130,12 @@ target_link_libraries(accelscope PRIVATE accelscope_server spdlog::spdlog CLI11:
 # Called by this name, it behaves as that program. The link is not installed, so that it hides no real one.
 add_custom_command(TARGET accelscope POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink accelscope nvbandwidth)
 add_dependencies(accelscope accelscope_cupti)
+
+# Of the libraries that are compiled in.
+set(LICENSES ${CMAKE_BINARY_DIR}/ui/licenses)
+if(ACCELSCOPE_PORTABLE_LIBRARIES)
+  list(APPEND LICENSES ${ACCELSCOPE_PORTABLE_LIBRARIES}/licenses)
+endif()
 if(SKBUILD)
   include(cmake/wheel.cmake)
 else()

@@ -9,7 +9,7 @@ install(TARGETS accelscope_cupti LIBRARY DESTINATION lib)
 install(TARGETS accelscope_dump EXPORT accelscope INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES LICENSE README.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY docs ${LICENSES} TYPE DOC PATTERN googletest EXCLUDE)
 
 install(EXPORT accelscope NAMESPACE accelscope:: FILE accelscope-config.cmake DESTINATION lib/cmake/accelscope)
 # A later release keeps every function of an earlier one.
@@ -26,7 +26,6 @@ install(FILES ${CMAKE_BINARY_DIR}/completion.bash RENAME accelscope
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
 if(ACCELSCOPE_PORTABLE_LIBRARIES)
-  install(DIRECTORY ${ACCELSCOPE_PORTABLE_LIBRARIES}/licenses TYPE DOC)
   set(CPACK_GENERATOR TGZ)
   set(CPACK_PACKAGE_FILE_NAME accelscope-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 else()

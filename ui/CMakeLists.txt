@@ -5,10 +5,12 @@ find_program(NPM npm REQUIRED)
 set(installed ${CMAKE_CURRENT_SOURCE_DIR}/node_modules/.package-lock.json)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp)
 file(GLOB_RECURSE PAGE_SOURCES CONFIGURE_DEPENDS src/*)
+set(licenses ${CMAKE_CURRENT_BINARY_DIR}/licenses/viewer)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/licenses)
 
-add_custom_command(OUTPUT ${generated}
+add_custom_command(OUTPUT ${generated} BYPRODUCTS ${licenses}
                    COMMAND test ${installed} -nt package-lock.json || ${NPM} ci --ignore-scripts --include=dev
-                   COMMAND ${NODE} build.js ${generated}
+                   COMMAND ${NODE} build.js ${generated} ${licenses}
                    DEPENDS package-lock.json build.js tsconfig.json ${PAGE_SOURCES} ${CMAKE_SOURCE_DIR}/docs/queries.md
                    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
                    COMMENT "Bundling the viewer")

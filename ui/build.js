@@ -1,5 +1,5 @@
-// node build.js FILE.cpp: bundles the page, and writes it as the definition of src/server/assets.h.
-import { writeFileSync } from "node:fs";
+// node build.js FILE.cpp LICENSES: bundles the page, and writes it as the definition of src/server/assets.h.
+import { readFileSync, writeFileSync } from "node:fs";
 import { basename, extname } from "node:path";
 import { argv } from "node:process";
 import { build } from "esbuild";
@@ -11,7 +11,7 @@ const types = {
   ".svg": "image/svg+xml",
 };
 
-const { outputFiles } = await build({
+const { outputFiles, metafile } = await build({
   entryPoints: ["src/index.html", "src/icon.svg", "src/main.tsx"],
   loader: { ".html": "copy", ".svg": "copy", ".md": "text" },
   bundle: true,
@@ -20,7 +20,14 @@ const { outputFiles } = await build({
   target: "es2022",
   outdir: "bundle",
   write: false,
+  metafile: true,
 });
+
+const packages = new Set(
+  Object.keys(metafile.inputs).flatMap((path) => /(?<=node_modules\/)(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
+);
+const licenseOf = (name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`;
+writeFileSync(argv[3], [...packages].sort().map(licenseOf).join("\n\n"));
 
 function literal(bytes) {
   const text = Array.from(bytes, (byte) => {
