@@ -17,6 +17,7 @@
 #include "formats/bandwidth/writers.h"
 #include "formats/chrome/format.h"
 #include "formats/recording/block_builder.h"
+#include "formats/summary/file.h"
 #include "inject/config/config.h"
 #include "link/verdict.h"
 #include "load/load.h"
@@ -198,6 +199,24 @@ void fuzz_recording(std::string_view data) {
   report_on(put("recording/cuda-1.rec", first_line(kCudaContent) + block).parent_path());
 }
 
+// The data are a rank's summary, which gets its checksum here.
+void fuzz_summary(std::string_view data) {
+  fs::path folder;
+  for (const int64_t rank : {0, 1}) {
+    const std::string name = "rank" + std::to_string(rank);
+    const summary_file::Content content{
+        .recipe = {.path = name, .run = name},
+        .path = name,
+        .parts = {summary_file::part_of({.rank = rank, .fingerprint = static_cast<uint64_t>(rank)}, {}, data)}};
+    folder = put("summaries/" + name + ".summary", encode(content)).parent_path();
+  }
+  try {
+    write_everything(make_report(load_profile({&folder, 1}, {})));
+  } catch (const Error& error) {
+    require(contains(error.what(), folder.native()));
+  }
+}
+
 void fuzz_config(std::string_view data) { describe(check_config(data, std::nullopt, PathCheck::off).config); }
 
 void fuzz_text(std::string_view data) {
@@ -231,7 +250,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
           {"chunks", fuzz_chunks},      {"trace", fuzz_trace}, {"table", fuzz_table},
           {"layout", fuzz_layout},      {"dump", fuzz_dump},   {"model", fuzz_model},
           {"config", fuzz_config},      {"text", fuzz_text},   {"links", fuzz_links},
-          {"recording", fuzz_recording}}
+          {"recording", fuzz_recording}, {"summary", fuzz_summary}}
           .at(environment("FUZZ_TARGET"));
   kTarget({reinterpret_cast<const char*>(data), size});
   return 0;
