@@ -30,6 +30,7 @@ if(ACCELSCOPE_PORTABLE_LIBRARIES)
   set(CPACK_PACKAGE_FILE_NAME accelscope-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 else()
   set(CPACK_GENERATOR DEB)
+  install(FILES LICENSE RENAME copyright TYPE DOC) # Debian's tools look for this name.
 endif()
 set(CPACK_PACKAGE_DIRECTORY ${CMAKE_BINARY_DIR})
 set(CPACK_PACKAGE_CONTACT "The accelscope project")
