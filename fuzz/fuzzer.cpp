@@ -207,7 +207,8 @@ void fuzz_summary(std::string_view data) {
     const summary_file::Content content{
         .recipe = {.path = name, .run = name},
         .path = name,
-        .parts = {summary_file::part_of({.rank = rank, .fingerprint = static_cast<uint64_t>(rank)}, {}, data)}};
+        .parts = {
+            summary_file::part_of({.rank = rank, .fingerprint = static_cast<uint64_t>(rank)}, {}, data)}};
     folder = put("summaries/" + name + ".summary", encode(content)).parent_path();
   }
   try {
@@ -247,9 +248,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace accelscope;
   static const auto kTarget =
       std::map<std::string_view, void (*)(std::string_view)>{
-          {"chunks", fuzz_chunks},      {"trace", fuzz_trace}, {"table", fuzz_table},
-          {"layout", fuzz_layout},      {"dump", fuzz_dump},   {"model", fuzz_model},
-          {"config", fuzz_config},      {"text", fuzz_text},   {"links", fuzz_links},
+          {"chunks", fuzz_chunks},       {"trace", fuzz_trace},    {"table", fuzz_table},
+          {"layout", fuzz_layout},       {"dump", fuzz_dump},      {"model", fuzz_model},
+          {"config", fuzz_config},       {"text", fuzz_text},      {"links", fuzz_links},
           {"recording", fuzz_recording}, {"summary", fuzz_summary}}
           .at(environment("FUZZ_TARGET"));
   kTarget({reinterpret_cast<const char*>(data), size});
