@@ -116,7 +116,7 @@ def test_an_unreadable_rank_is_a_problem_as_on_one_machine(job, client):
     assert_same(profile, accelscope.open(job))
 
 
-def test_ctrl_c_keeps_what_was_finished(job, client, tmp_path, monkeypatch):
+def test_ctrl_c_keeps_what_was_finished(job, client, tmp_path, monkeypatch, press_ctrl_c):
     folder = tmp_path / "kept"
 
     def hold_back(recipe):
@@ -126,7 +126,7 @@ def test_ctrl_c_keeps_what_was_finished(job, client, tmp_path, monkeypatch):
     def interrupt():
         while len(list(folder.glob("*.summary"))) < 3:
             time.sleep(0.02)
-        os.kill(os.getpid(), signal.SIGINT)
+        press_ctrl_c()
 
     before_each_rank(monkeypatch, hold_back)
     threading.Thread(target=interrupt, daemon=True).start()

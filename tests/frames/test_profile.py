@@ -1,7 +1,6 @@
 import gc
 import json
 import os
-import signal
 import subprocess
 import threading
 import time
@@ -107,12 +106,12 @@ def test_errors_and_warnings_are_the_command_lines(job, tmp_path):
         assert len(accelscope.open(cut).slices) == 1
 
 
-def test_other_threads_run_during_a_query_and_ctrl_c_ends_it(job):
+def test_other_threads_run_during_a_query_and_ctrl_c_ends_it(job, press_ctrl_c):
     profile = accelscope.open(job)
 
     def interrupt():
         time.sleep(0.3)
-        os.kill(os.getpid(), signal.SIGINT)
+        press_ctrl_c()
 
     threading.Thread(target=interrupt).start()
     with pytest.raises(KeyboardInterrupt):
