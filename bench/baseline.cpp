@@ -37,6 +37,7 @@ int visit_events(const char* path) {
     const size_t end = last + kEventEnd.size();
     buffer[first] = '[';
     const char overwritten = std::exchange(buffer[end], ']');
+    // NOLINTNEXTLINE(misc-const-correctness): iterating changes it
     simdjson::ondemand::document chunk =
         parser.iterate(&buffer[first], end + 1 - first, buffer.size() - first);
     for (simdjson::ondemand::object event : chunk) events += event["ph"].error() == simdjson::SUCCESS ? 1 : 0;

@@ -117,7 +117,7 @@ class Attributor {
   void count_once(Share& share, const Node& frame, unsigned purpose) {
     uint8_t& counted = is_counted_[&frame - tree_.nodes.data()];
     if ((counted & purpose) == 0) share.calls += frame.calls;
-    counted = static_cast<uint8_t>(counted | (purpose));
+    counted = static_cast<uint8_t>(counted | purpose);
   }
 
   void credit_operators() {

@@ -7,6 +7,7 @@
 #include <protozero/buffer_string.hpp>
 #include <protozero/varint.hpp>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -110,7 +111,7 @@ class Reader {
   // No item is shorter than a byte.
   size_t length() {
     const auto stated = static_cast<size_t>(number());
-    require(stated <= static_cast<size_t>(end_ - at_));
+    require(std::cmp_less_equal(stated, end_ - at_));
     return stated;
   }
 

@@ -46,7 +46,7 @@ Profile load_side_by_side(const std::vector<fs::path>& paths, const LoadOptions&
     for (Profile::Member& member : one.members) {
       Origin& origin = member.origin;
       origin.label = (run == 0 ? "before" : "after") + (origin.label.empty() ? "" : " " + origin.label);
-      origin.run = 2 * origin.run + run;
+      origin.run = (2 * origin.run) + run;
       both.members.push_back(std::move(member));
     }
     both.problems.insert(both.problems.end(), one.problems.begin(), one.problems.end());

@@ -53,8 +53,6 @@ class RangeCursor : public Cursor {
     Row end;
   };
 
-  virtual void find_ranges(std::span<const Bounds> bounds) = 0;
-
   void add(const Range& range) {
     if (range.begin < range.end) ranges_.push_back(range);
   }
@@ -66,6 +64,8 @@ class RangeCursor : public Cursor {
   int64_t id_of(Row row) const { return global_id(range_.member->origin.id, row); }
 
  private:
+  virtual void find_ranges(std::span<const Bounds> bounds) = 0;
+
   ProfileIndex& index_;
   std::vector<Range> ranges_;
   Range range_{};

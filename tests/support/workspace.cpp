@@ -145,7 +145,7 @@ ProgramRun run_shell(const fs::path& folder, const std::string& command) {
       "</dev/null >.out 2>.err",
       shell_word(folder.native()), shell_word(fs::canonical("/proc/self/exe").parent_path().native()),
       command);
-  const int status = std::system(script.c_str());
+  const int status = std::system(script.c_str());  // NOLINT(bugprone-command-processor): that is its job
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_bytes(folder / ".out"),
           read_bytes(folder / ".err")};
 }

@@ -51,7 +51,7 @@ TEST_F(Timelines, SlicesPastTheLastLevelShareItAndAreStillDrawn) {
 
 TEST_F(Timelines, ALongTrackIsDrawnFromItsPicturesAtEveryCoarseStep) {
   constexpr int64_t kSlices = 100'000;
-  constexpr Row kOddOne = 77'777;
+  constexpr int64_t kOddOne = 77'777;
   Draft draft;
   const uint32_t track = draft.add_track({});
   for (int64_t row = 0; row < kSlices; ++row) {

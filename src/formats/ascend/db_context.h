@@ -26,7 +26,7 @@ struct DbContext {
   sqlite::NameInterner intern;
 
   void correlate(int64_t connection, Row slice) {
-    if (slice != kNoRow && connection >= 0 && connection != UINT32_MAX)
+    if (slice != kNoRow && connection >= 0 && connection != int64_t{UINT32_MAX})
       draft.correlations.push_back({connection, slice});
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <utility>
 
 #include "base/decimal.h"
 #include "base/json_repair.h"
@@ -19,7 +20,7 @@ constexpr std::array kSyncKinds{"Sync", "Event Sync", "Stream Wait Event", "Stre
 
 template <size_t kCount>
 const char* label(const std::array<const char*, kCount>& labels, int64_t id) {
-  return id >= 0 && id < static_cast<int64_t>(kCount) ? labels[static_cast<size_t>(id)] : "Unknown";
+  return id >= 0 && std::cmp_less(id, kCount) ? labels[static_cast<size_t>(id)] : "Unknown";
 }
 
 }  // namespace

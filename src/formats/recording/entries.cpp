@@ -1,6 +1,7 @@
 #include "formats/recording/entries.h"
 
 #include <protozero/varint.hpp>
+#include <utility>
 
 #include "base/byte_reader.h"
 #include "base/decimal.h"
@@ -96,7 +97,7 @@ bool decode_block(std::string_view block, const std::function<void(const Entry&)
     entry.numbers = numbers;
     for (std::string_view& text : std::span(entry.texts).first((shape >> 1U) & 3U)) {
       const uint64_t size = take();
-      if (size > static_cast<uint64_t>(end - at)) return false;
+      if (std::cmp_greater(size, end - at)) return false;
       text = {std::exchange(at, at + size), size};
     }
     visit(entry);

@@ -28,7 +28,7 @@ JsonObjectWriter ArgColumns::read_all(const Scan& row) const {
     const Value value = row.value(column++);
     if (const auto* integer = std::get_if<int64_t>(&value)) {
       if (arg.names == nullptr) {
-        if (*integer != UINT32_MAX && *integer != INT64_MAX) object.add(arg.key, *integer);
+        if (*integer != int64_t{UINT32_MAX} && *integer != INT64_MAX) object.add(arg.key, *integer);
       } else if (const std::string_view text = (*arg.names)[*integer]; !text.empty() && text != "N/A") {
         object.add(arg.key, text);
       }

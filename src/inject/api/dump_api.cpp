@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <utility>
 
 #include "accelscope/dump.h"
 #include "inject/capture.h"
@@ -69,14 +70,15 @@ DType dtype_of(DLDataType type) {
   const std::string_view family = type.code < kNames.size() ? kNames.at(type.code) : "";
   const auto found =
       dtype_named(type.code <= kDLComplex ? fmt::format("{}{}", family, type.bits) : std::string(family));
-  if (!found || type.lanes != 1 || info_of(*found).bits != type.bits || found == DType::uint1)
+  if (!found || type.lanes != 1 || std::cmp_not_equal(info_of(*found).bits, type.bits) ||
+      found == DType::uint1)
     throw std::runtime_error(fmt::format("DLPack type {} with {} bits and {} lanes is not supported",
                                          type.code, type.bits, type.lanes));
   return *found;
 }
 
 Dims shape_of(const DLTensor* tensor) {
-  if (tensor == nullptr || tensor->ndim < 0 || tensor->ndim > static_cast<int>(kMostDims) ||
+  if (tensor == nullptr || tensor->ndim < 0 || std::cmp_greater(tensor->ndim, kMostDims) ||
       (tensor->ndim > 0 && tensor->shape == nullptr))
     throw std::runtime_error("it has no valid shape");
   Dims shape(tensor->shape, tensor->shape + tensor->ndim);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <charconv>
+#include <utility>
 
 #include "base/text.h"
 
@@ -16,7 +17,7 @@ std::string_view SystemFile::read() {
   // The kernel gives a list in pieces of most of a page, so a much shorter piece is the last.
   constexpr size_t kPage = 4096;
   size_t size = 0;
-  for (ssize_t count = kPage; file_ && count >= static_cast<ssize_t>(kPage / 2); size += count) {
+  for (ssize_t count = kPage; file_ && std::cmp_greater_equal(count, kPage / 2); size += count) {
     if (buffer_.size() < size + kPage) buffer_.resize((2 * size) + kPage);
     count = pread(file_.get(), &buffer_[size], buffer_.size() - size, static_cast<off_t>(size));
     error_ = count < 0 ? errno : 0;

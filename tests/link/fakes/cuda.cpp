@@ -39,7 +39,7 @@ struct Function {
 
 bool is_initialised = false;
 std::array<Context, 16> contexts;
-std::deque<Function> functions;
+std::deque<Function> functions;  // NOLINT(bugprone-throwing-static-initialization): only with no memory
 
 int device_of(Handle context) { return static_cast<int>(static_cast<Context*>(context) - contexts.data()); }
 

@@ -176,7 +176,8 @@ void work_for(int milliseconds) {
   const uint64_t start = now();
   for (int64_t done = 0; done < milliseconds; done += 10) {
     launch("steady", start + (done * 1'000'000), 10'000'000);
-    std::this_thread::sleep_for(std::chrono::nanoseconds(int64_t(start + ((done + 10) * 1'000'000) - now())));
+    std::this_thread::sleep_for(
+        std::chrono::nanoseconds(static_cast<int64_t>(start + ((done + 10) * 1'000'000) - now())));
   }
 }
 
