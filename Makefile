@@ -25,21 +25,24 @@ check-deb: deb
 	@scripts/install-packages clean-root
 	scripts/check-deb $(BUILD)
 
+EMULATOR := $(if $(filter $(ARCH),$(shell uname -m)),,emulator)
+
 # These two run on any system with glibc 2.28. They share a build folder, which the wheel leaves set to SKBUILD.
 tarball:
-	@scripts/install-packages build $(if $(filter $(ARCH),$(shell uname -m)),,emulator)
+	@scripts/install-packages build $(EMULATOR)
 	@toolchain=$$(scripts/portable-libraries $(ARCH))/toolchain.cmake && \
 	  $(call build,$(BUILD)-$(ARCH),-USKBUILD -DCMAKE_TOOLCHAIN_FILE=$$toolchain,accelscope accelscope_dump)
 	cpack --config $(BUILD)-$(ARCH)/CPackConfig.cmake -B $(abspath $(BUILD))
 
 wheel:
-	@scripts/install-packages build
-	WERROR=$(WERROR) scripts/make-wheel $(PYTHON_VERSION) $(BUILD)
+	@scripts/install-packages build $(EMULATOR)
+	WERROR=$(WERROR) scripts/make-wheel $(PYTHON_VERSION) $(BUILD) $(ARCH)
 
 aarch64: all
 	@$(MAKE) --no-print-directory tarball ARCH=aarch64
 	@$(call build,$(BUILD)-aarch64,-DACCELSCOPE_TESTS=ON,tests)
-	scripts/check-aarch64 $(BUILD)
+	@$(MAKE) --no-print-directory wheel ARCH=aarch64
+	scripts/check-aarch64 $(BUILD) $(PYTHON_VERSION)
 
 demo: all
 	@$(BUILD)/make-example $(BUILD)/example

@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 import time
-import urllib.request
 from pathlib import Path
 from typing import Any
 
@@ -163,39 +162,6 @@ def write_snapshot(path: Path, count: int) -> None:
     )
 
 
-def chart_ms(path: Path) -> float:
-    """The slowest answer while zooming in."""
-    with subprocess.Popen(
-        [ACCELSCOPE, "view", path, "--no-open", "--port", "0", "--until-eof"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        text=True,
-    ) as viewer:
-        assert viewer.stdout
-        address = viewer.stdout.readline().strip()
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-        def ask(route: str) -> Any:
-            with opener.open(f"{address}api/{route}") as answer:
-                return json.load(answer)
-
-        while not ask("status")["isReady"]:
-            pass
-        moments = ask("memory")["moments"]
-        slowest = 0.0
-        for level in range(1, 16):
-            middle, reach = moments // 2, moments >> level
-            for route in (
-                f"memory-chart?columns=700&first={middle - reach}&last={middle + reach}",
-                f"memory-moment?moment={reach}",
-            ):
-                start = time.perf_counter()
-                ask(route)
-                slowest = max(slowest, time.perf_counter() - start)
-    return slowest * 1000
-
-
 def snapshots() -> None:
     WORK.mkdir()
     path = WORK / "snapshot.pickle"
@@ -212,7 +178,7 @@ def snapshots() -> None:
         assert json.loads(output)["leaks"][0]["bytes_per_step"] == 1 << 20
         title = f"memory: {count:,} events, {path.stat().st_size / 1e6:.0f} MB"
         row(title, seconds, megabytes, f"{seconds / python:.3f} × pickle.load")
-    print(f"| The viewer's slowest answer on those | {chart_ms(path):.0f} ms | | |")
+    subprocess.run(["node", Path(__file__).parent / "../ui/bench/memory.js", ACCELSCOPE, path], check=True)
     shutil.rmtree(WORK)
 
 

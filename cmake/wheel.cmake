@@ -3,8 +3,11 @@ if(NOT TARGET _core)
   message(FATAL_ERROR "Python's or pybind11's headers are missing. Run: scripts/install-packages build")
 endif()
 
-install(TARGETS accelscope RUNTIME_DEPENDENCY_SET needed RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
-install(TARGETS _core RUNTIME_DEPENDENCY_SET needed LIBRARY DESTINATION accelscope COMPONENT wheel)
+if(NOT ACCELSCOPE_PORTABLE_LIBRARIES)
+  set(with_libraries RUNTIME_DEPENDENCY_SET needed)
+endif()
+install(TARGETS accelscope ${with_libraries} RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
+install(TARGETS _core ${with_libraries} LIBRARY DESTINATION accelscope COMPONENT wheel)
 # Beside the program, since pip install --target drops a wheel's lib.
 install(TARGETS accelscope_cupti LIBRARY DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
 install(PROGRAMS $<TARGET_FILE:accelscope_dump> DESTINATION accelscope RENAME libaccelscope_dump.so COMPONENT wheel)

@@ -54,8 +54,7 @@ Report report_with_progress(const Profile& profile, const Selection& selection, 
 Report report_on(std::span<const fs::path> paths, LoadOptions options, const Selection& selection,
                  std::vector<std::string>* unused_patterns = nullptr) {
   options.reduce = [&](Profile::Member& member, size_t runs) {
-    reduce_to_summary(member, selection, runs,
-                      std::max(1, options.read.threads / std::max(1, static_cast<int>(runs))));
+    reduce_to_summary(member, selection, runs, share_threads(options.read.threads, runs).second);
   };
   const LargeLoad load(spill_folder(options));
   const Profile profile = open_profile(paths, options);
@@ -134,8 +133,7 @@ Report load_memory_report(std::span<const fs::path> paths, LoadOptions options) 
   options.only_command = "memory";
   Report report = load_report(paths, options, {});
   if (memory::gravest(report) != nullptr) return report;
-  if (!report.problems.empty())
-    log::warning("{}: {}", report.problems.front().kind, describe(report.problems.front()));
+  warn_about(report.problems);
   throw InputError(paths.front(), "holds neither a memory snapshot nor a profile that recorded memory",
                    "Save one with torch.cuda.memory._dump_snapshot, or profile with profile_memory=True.");
 }

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cctype>
+#include <cstring>
 
 namespace accelscope {
 
@@ -77,6 +78,11 @@ size_t utf8_length(std::string_view text) {
 }
 
 bool is_utf8(std::string_view text) {
+  // Nearly all text is ASCII, which is passed over a word at a time.
+  for (uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    if ((word & 0x8080'8080'8080'8080) != 0) break;
+  }
   while (const size_t length = utf8_length(text)) text.remove_prefix(length);
   return text.empty();
 }

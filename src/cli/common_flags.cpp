@@ -72,14 +72,4 @@ void write_page(const Page& page, OutputFormat format) {
   }
 }
 
-void warn_about(std::span<const Problem> problems) {
-  constexpr size_t kMostWarnings = 10;
-  for (const Problem& problem : problems.first(std::min(problems.size(), kMostWarnings))) {
-    log::warning("{}: {}", problem.kind, describe(problem));
-  }
-  if (problems.size() > kMostWarnings) {
-    log::warning("{} more problems; report --table problems lists them all", problems.size() - kMostWarnings);
-  }
-}
-
 }  // namespace accelscope::cli

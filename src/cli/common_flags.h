@@ -51,7 +51,4 @@ class FormatFlag {
 // To stdout, as text or Markdown.
 void write_page(const Page& page, OutputFormat format);
 
-// For output that has no place for them.
-void warn_about(std::span<const Problem> problems);
-
 }  // namespace accelscope::cli

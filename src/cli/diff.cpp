@@ -9,6 +9,7 @@
 #include "cli/terminal.h"
 #include "profile/diff/comparison_page.h"
 #include "profile/diff/gate.h"
+#include "render/problems.h"
 
 namespace accelscope::cli {
 namespace {

@@ -13,6 +13,7 @@
 #include "profile/export/perfetto_export.h"
 #include "profile/export/trace_export.h"
 #include "render/escape.h"
+#include "render/problems.h"
 
 namespace accelscope::cli {
 namespace {

@@ -9,6 +9,7 @@
 #include "cli/selection.h"
 #include "cli/terminal.h"
 #include "profile/analysis/report_tables.h"
+#include "render/problems.h"
 
 namespace accelscope::cli {
 namespace {

@@ -7,6 +7,7 @@
 #include "profile/analysis/report_page.h"
 #include "profile/analysis/report_tables.h"
 #include "profile/diff/gate.h"
+#include "render/problems.h"
 
 namespace accelscope::cli {
 namespace {

@@ -7,6 +7,7 @@
 #include "cli/sql_prompt.h"
 #include "cli/terminal.h"
 #include "codec/input.h"
+#include "render/problems.h"
 
 namespace accelscope::cli {
 namespace {

@@ -10,6 +10,7 @@
 #include "cli/common_flags.h"
 #include "cli/terminal.h"
 #include "render/escape.h"
+#include "render/problems.h"
 
 namespace accelscope::cli {
 namespace {

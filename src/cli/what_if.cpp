@@ -5,6 +5,7 @@
 #include "api/briefs.h"
 #include "base/log.h"
 #include "cli/selection.h"
+#include "render/problems.h"
 
 namespace accelscope::cli {
 namespace {

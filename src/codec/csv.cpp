@@ -14,40 +14,50 @@ namespace {
 constexpr size_t kBlockBytes = size_t{256} << 10;
 constexpr size_t kLinesAboveHeader = 20;
 
+bool ends_field(char c, char separator) { return c == separator || c == '\n' || c == '\r'; }
+
+// Takes a field that has quotes anywhere but at its two ends.
+std::string take_escaped_field(std::string_view text, size_t& at, char separator) {
+  std::string field;
+  for (bool quoted = false; at < text.size() && (quoted || !ends_field(text[at], separator)); ++at) {
+    if (text[at] == '"' && quoted && text.substr(at + 1).starts_with('"')) {
+      field += text[++at];
+    } else if (text[at] == '"' && (quoted || trim(field).empty())) {
+      quoted = !quoted;
+    } else {
+      field += text[at];
+    }
+  }
+  return field;
+}
+
 // Splits the record that starts the text. Returns its length with the line end, or 0 if it has none yet.
-size_t split_record(std::string_view text, char separator, std::vector<std::string>& fields) {
-  size_t count = 0;
-  const auto start_field = [&] {
-    if (count == limit::kCsvColumns) {
+size_t split_record(std::string_view text, char separator, Fields& fields, Rewritten& rewritten) {
+  fields.clear();
+  rewritten.clear();
+  for (size_t start = 0;;) {
+    if (fields.size() == limit::kCsvColumns) {
       throw LimitError(
           fmt::format("has a row of more than {} columns, which is the limit. Check that it is a "
                       "profiler's table.",
                       limit::kCsvColumns));
     }
-    if (count == fields.size()) fields.emplace_back();
-    fields[count].clear();
-    return &fields[count++];
-  };
-  std::string* field = start_field();
-  size_t length = 0;
-  bool quoted = false;
-  for (size_t at = 0; at < text.size() && length == 0; ++at) {
-    const char c = text[at];
-    if (c == '"' && quoted && text.substr(at + 1).starts_with('"')) {
-      *field += text[++at];
-    } else if (c == '"' && (quoted || trim(*field).empty())) {
-      quoted = !quoted;
-    } else if (!quoted && c == separator) {
-      field = start_field();
-    } else if (!quoted && (c == '\n' || c == '\r')) {
-      if (c == '\r' && at + 1 == text.size()) break;
-      length = at + (text.substr(at, 2) == "\r\n" ? 2 : 1);
+    size_t at = start;
+    while (at < text.size() && text[at] != '"' && !ends_field(text[at], separator)) ++at;
+    if (at == text.size() || text[at] != '"') {
+      fields.emplace_back(text.data() + start, at - start);
+    } else if (const size_t close = at == start ? text.find('"', at + 1) : text.size();
+               close < text.size() - 1 && ends_field(text[close + 1], separator)) {
+      fields.emplace_back(text.data() + start + 1, close - start - 1);
+      at = close + 1;
     } else {
-      *field += c;
+      at = start;
+      fields.emplace_back(rewritten.emplace_front(take_escaped_field(text, at, separator)));
     }
+    if (at == text.size() || (text[at] == '\r' && at + 1 == text.size())) return 0;
+    if (text[at] != separator) return at + (text[at] == '\r' && text[at + 1] == '\n' ? 2 : 1);
+    start = at + 1;
   }
-  fields.resize(count);
-  return length;
 }
 
 // Headings compare equal whatever their case, spaces and underscores.
@@ -57,7 +67,8 @@ std::string plain_heading(std::string_view heading) {
   return plain;
 }
 
-std::optional<size_t> find_column(const std::vector<std::string>& header, std::string_view spellings) {
+template <class Text>
+std::optional<size_t> find_column(const std::vector<Text>& header, std::string_view spellings) {
   for (const std::string_view spelling : split(spellings, '|')) {
     const auto found = std::ranges::find(header, plain_heading(spelling), plain_heading);
     if (found != header.end()) return static_cast<size_t>(found - header.begin());
@@ -73,12 +84,13 @@ struct HeaderPlace {
 
 std::optional<HeaderPlace> find_header(std::string_view text, Headings required) {
   constexpr size_t kLongestHeader = 8192;
-  std::vector<std::string> fields;
+  Fields fields;
+  Rewritten rewritten;
   size_t offset = 0;
   for (size_t line = 1; line <= kLinesAboveHeader && offset < text.size(); ++line) {
     const size_t end = std::min(text.find_first_of("\r\n", offset), text.size());
     for (const char separator : {',', ';', '\t', '|'}) {
-      split_record(text.substr(offset, std::min(end - offset, kLongestHeader)), separator, fields);
+      split_record(text.substr(offset, std::min(end - offset, kLongestHeader)), separator, fields, rewritten);
       if (std::ranges::all_of(required,
                               [&](std::string_view one) { return find_column(fields, one).has_value(); })) {
         return HeaderPlace{offset, static_cast<int64_t>(line), separator};
@@ -108,7 +120,7 @@ Reader::Reader(const fs::path& path, Headings required, ProblemLog& problems, Pr
   next_line_ = place->line;
   separator_ = place->separator;
   read_record();
-  for (const std::string& heading : fields_) header_.emplace_back(trim(heading));
+  for (const std::string_view heading : fields_) header_.emplace_back(trim(heading));
   while (header_.back().empty()) header_.pop_back();
   notations_.resize(header_.size());
 }
@@ -120,13 +132,13 @@ std::optional<size_t> Reader::column(std::string_view spellings) const {
 bool Reader::read_record() {
   while (true) {
     const std::string_view rest = std::string_view(buffer_).substr(at_);
-    const size_t length = split_record(rest, separator_, fields_);
+    const size_t length = split_record(rest, separator_, fields_, rewritten_);
     if (length > 0 || at_end_of_file_) {
       const std::string_view record = length > 0 ? rest.substr(0, length) : rest;
       ended_with_newline_ = length > 0 || record.ends_with('\r');
       at_ += record.size();
       line_ = next_line_;
-      next_line_ += std::max<int64_t>(1, std::ranges::count(record, '\n'));
+      next_line_ += record.find('\n') >= record.size() - 1 ? 1 : std::ranges::count(record, '\n');
       if (!is_utf8(record)) repair_encoding();
       return !record.empty();
     }
@@ -147,20 +159,20 @@ bool Reader::read_record() {
 }
 
 void Reader::repair_encoding() {
-  for (std::string& field : fields_) field = to_valid_utf8(field);
+  for (std::string_view& field : fields_) field = rewritten_.emplace_front(to_valid_utf8(field));
   problems_.add(problem_kind::kRepairedText,
                 "a row is not UTF-8, so some of its letters are replaced. Save the file as UTF-8", line_);
 }
 
 bool Reader::next() {
-  const auto is_blank = [](const std::string& field) { return trim(field).empty(); };
+  const auto is_blank = [](std::string_view field) { return trim(field).empty(); };
   while (read_record()) {
     if (std::ranges::all_of(fields_, is_blank) || (trim(fields_[0]) == header_[0] && text(1) == header_[1]))
       continue;
     // The profiler ends each time stamp with a tab, which makes an empty field where tabs separate.
     if (separator_ == '\t' && fields_.size() > header_.size()) {
       const auto stamp =
-          std::ranges::adjacent_find(fields_, [&](const std::string& field, const std::string& after) {
+          std::ranges::adjacent_find(fields_, [&](std::string_view field, std::string_view after) {
             return field.size() > 12 && parse_finite(field) && after.empty();
           });
       if (stamp != fields_.end()) fields_.erase(stamp + 1);

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <forward_list>
 #include "base/problem.h"
 #include "codec/input.h"
 
@@ -13,6 +14,10 @@ namespace accelscope::csv {
 
 // The headings that identify a table. Each is "a|b" for the spellings that it can have.
 using Headings = std::span<const std::string_view>;
+
+// A row's fields lie in the text that was read, or else among those that had to be rewritten.
+using Fields = std::vector<std::string_view>;
+using Rewritten = std::forward_list<std::string>;
 
 // Whether one of the first lines of the text has all these headings.
 bool has_header(std::string_view text, Headings required);
@@ -33,6 +38,18 @@ class Reader {
 
   // Trimmed. Empty for a column that the table lacks.
   std::string_view text(std::optional<size_t> column) const;
+
+  // Empty unless the field is nothing but digits. It is the quick way for tables of millions of rows.
+  std::optional<int64_t> digits(std::optional<size_t> column) const {
+    constexpr size_t kMostDigits = 19;
+    if (!column || fields_[*column].empty() || fields_[*column].size() > kMostDigits) return std::nullopt;
+    uint64_t number = 0;
+    for (const char c : fields_[*column]) {
+      if (c < '0' || c > '9') return std::nullopt;
+      number = (number * 10) + static_cast<uint64_t>(c - '0');
+    }
+    return number <= INT64_MAX ? std::optional(static_cast<int64_t>(number)) : std::nullopt;
+  }
 
   // The field as plain decimal text, or empty if it holds no number. Valid until the next call.
   // This or the last next() throws InputError if the column's separators could mean two different things.
@@ -73,7 +90,8 @@ class Reader {
   int64_t line_ = 0;
   int64_t next_line_ = 1;
   std::vector<std::string> header_;
-  std::vector<std::string> fields_;
+  Fields fields_;
+  Rewritten rewritten_;
   std::vector<Notation> notations_;
   std::string number_;
 };

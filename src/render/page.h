@@ -64,6 +64,7 @@ struct Section {
     std::string text;
     std::string detail;
     std::string command;
+    std::string evidence;  // the run and the kind of a finding that the timeline can show, as in "after.idle"
   };
 
   std::string title;

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -52,6 +53,16 @@ std::string describe(const Problem& problem) {
     text += fmt::format(", {} {}", contains(problem.file, ".csv") ? "line" : "byte", *problem.position);
   text += ": " + problem.message;
   return problem.count > 1 ? fmt::format("{} ({} times)", text, format_count(problem.count)) : text;
+}
+
+void warn_about(std::span<const Problem> problems) {
+  constexpr size_t kMostWarnings = 10;
+  for (const Problem& problem : problems.first(std::min(problems.size(), kMostWarnings))) {
+    log::warning("{}: {}", problem.kind, describe(problem));
+  }
+  if (problems.size() > kMostWarnings) {
+    log::warning("{} more problems; report --table problems lists them all", problems.size() - kMostWarnings);
+  }
 }
 
 }  // namespace accelscope

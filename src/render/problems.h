@@ -13,4 +13,7 @@ Section problem_section(std::span<const Problem> problems, std::string_view flag
 // "trace.json, byte 120: what happened (3 times)"
 std::string describe(const Problem& problem);
 
+// Logs the first few, for output that has no place for them.
+void warn_about(std::span<const Problem> problems);
+
 }  // namespace accelscope

@@ -59,7 +59,8 @@ Json sections_json(std::span<const Section> sections) {
     }
     Json items = Json::array();
     for (const Section::Item& item : section.items)
-      items.push_back({{"lead", item.lead}, {"text", item.text}, {"detail", item.detail}});
+      items.push_back(
+          {{"lead", item.lead}, {"text", item.text}, {"detail", item.detail}, {"evidence", item.evidence}});
     all.push_back({{"title", section.title},
                    {"remark", section.remark},
                    {"headings", section.headings},

@@ -269,10 +269,12 @@ class Evidence {
 }  // namespace
 
 Response finding_evidence(OpenProfile& profile, const Request& request) {
-  const std::vector<const Finding*> findings = profile.report().findings_by_gain();
-  const Finding& finding = *findings.at(request.integer("finding", 0, std::ssize(findings) - 1));
-  Json answer = Evidence(profile.report(), profile.timeline(), finding).find();
-  answer["kind"] = finding.kind;
+  const std::string kind = request.text("finding");
+  const std::vector<Finding>& findings = profile.report().findings;
+  const auto finding = std::ranges::find(findings, kind, &Finding::kind);
+  if (finding == findings.end()) return refuse(404, fmt::format("This run has no finding '{}'.", kind));
+  Json answer = Evidence(profile.report(), profile.timeline(), *finding).find();
+  answer["kind"] = kind;
   return json_response(answer);
 }
 

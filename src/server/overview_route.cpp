@@ -13,6 +13,13 @@ Json parts_of(const Breakdown& time) {
   return {time.compute, time.exposed_communication, time.exposed_copy, time.idle};
 }
 
+Json overview_headlines(const Report& report) {
+  Json all = Json::array();
+  for (const auto& [text, name, figure, note] : headlines(report))
+    all.push_back({{"text", text}, {"name", name}, {"figure", figure}, {"note", note}});
+  return all;
+}
+
 Json overview_devices(const Report& report) {
   Json devices = Json::array();
   std::map<int64_t, int> devices_in;
@@ -122,7 +129,7 @@ Response overview(OpenProfile& profile, const Request&) {
        {"stepTime", step_time ? step_time->mean_ns : 0},
        {"unprofiledStepTime", report.replay.unprofiled_ns ? Json(*report.replay.unprofiled_ns) : Json()},
        {"stepParts", step_time ? mean_step_parts(report, *step_time) : Json()},
-       {"headlines", headlines(report)},
+       {"headlines", overview_headlines(report)},
        {"devices", overview_devices(report)},
        {"steps", overview_steps(report, profile.timeline())},
        {"kernels", overview_kernels(report)},

@@ -45,6 +45,13 @@ TEST_F(Frameworks, MindSporesStepsScopesAndHostOperatorsAreNoWork) {
               ElementsAre("3|9000|5000|4000", "2", "Conv2D"));
 }
 
+TEST_F(Frameworks, MindSporesRowOfOperatorsOnAGpuIsNoWork) {
+  write("gpu_timeline_display_0.json",
+        R"([{"name": "Default/Add-op0", "ph": "X", "pid": 0, "tid": "Ops", "ts": 1, "dur": 300},
+    {"name": "add_kernel", "ph": "X", "pid": 0, "tid": "17", "ts": 9, "dur": 5}])");
+  EXPECT_THAT(query("SELECT name, total_ns FROM kernel"), ElementsAre("add_kernel|5000"));
+}
+
 TEST_F(Frameworks, PaddlesNamesLoseTheirDurations) {
   write_trace("t.json",
               {slice("ProfileStep", "ProfileStep#3[1.2 ms]", 77, 77, 0, 100),

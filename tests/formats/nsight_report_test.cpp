@@ -71,7 +71,8 @@ TEST_F(NsightReport, ReadsWorkCallsAndRangesInUnixTime) {
   on_device(45, 50, 0, 105, pb::numbers({{1, UINT32_MAX}, {2, 1}}));
   on_device(60, 70, 1, 107, pb::number(1, 4));
   add(102, pb::numbers({{1, 59}, {2, -3}, {10, 8}, {9, kPid + 1}}) + pb::text(7, "aten::mm, seq = 1"));
-  add(113, pb::number(2, kPid) + pb::text(5, "python") + pb::text(9, "--token hunter2"));
+  add(113,
+      pb::number(2, kPid) + pb::text(5, "python train.py --key hunter2") + pb::text(9, "--token hunter2"));
   write("r.nsys-rep", report());
   EXPECT_THAT(query("SELECT ts - 1700000000000000500, dur, s.name, kind, device, t.name FROM slice s JOIN "
                     "track t ON t.id = track_id ORDER BY ts"),
@@ -128,6 +129,14 @@ TEST_F(NsightReport, BesideItsExportIsNotReadAgain) {
       "r.sqlite",
       R"(CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, "end"); INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES (1, 8);)");
   EXPECT_THAT(query("SELECT compute_ns FROM device; SELECT count(*) FROM problem"), ElementsAre("7", "0"));
+}
+
+TEST_F(NsightReport, IsReadInPlaceOfAnExportThatIsCutOff) {
+  write("r.nsys-rep", report());
+  write_database("r.sqlite", R"(CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, "end");
+    INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES (1, 8); CREATE TABLE StringIds (id, value);)");
+  fs::resize_file(path() / "r.sqlite", fs::file_size(path() / "r.sqlite") - 4096);
+  EXPECT_THAT(query("SELECT compute_ns FROM device"), ElementsAre("20"));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@ import { readFileSync } from "node:fs";
 
 import { chromium } from "@playwright/test";
 import { launchOptions, startViewer } from "../tests/programs.js";
+import { fillCanvas, measureFrames, quantile, spread } from "./frames.js";
 
 const [program, input, title] = process.argv.slice(2);
 const TRACKS = 50;
@@ -12,8 +13,6 @@ const PIXELS = 2000;
 const VIEWS_PER_ZOOM = 200;
 
 const print = (measure, result) => console.log(`| ${title} | ${measure} | ${result} |`);
-const quantile = (values, share) => [...values].sort((a, b) => a - b)[Math.ceil(share * values.length) - 1];
-const spread = (ms) => `${quantile(ms, 0.5).toFixed(1)} ms, ${quantile(ms, 0.99).toFixed(1)} ms`;
 
 let seed = 1;
 const random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
@@ -99,22 +98,6 @@ async function measureOpening(page, view, isShown) {
   return Math.min(...times);
 }
 
-/** Times between frames while `act` runs. */
-async function measureFrames(page, act) {
-  await page.evaluate(() => {
-    window.stamps = [];
-    const note = (stamp) => window.stamps?.push(stamp) && requestAnimationFrame(note);
-    requestAnimationFrame(note);
-  });
-  await act();
-  const stamps = await page.evaluate(() => {
-    const noted = window.stamps;
-    delete window.stamps;
-    return noted;
-  });
-  return spread(stamps.slice(1).map((stamp, at) => stamp - stamps[at]));
-}
-
 /** Returns a function that stops watching and gives the most that the tab had, apart from mapped files. */
 async function watchMemory(browser) {
   const { processInfo } = await (await browser.newBrowserCDPSession()).send("SystemInfo.getProcessInfo");
@@ -132,17 +115,6 @@ async function watchMemory(browser) {
     clearInterval(timer);
     return most;
   };
-}
-
-/** What any page pays here for changing every pixel of the window. */
-async function fillCanvas() {
-  const canvas = Object.assign(document.createElement("canvas"), { width: innerWidth, height: innerHeight });
-  const context = document.body.appendChild(canvas).getContext("2d");
-  for (let frame = 0; frame < 120; frame++) {
-    context.fillStyle = `hsl(${frame} 50% 50%)`;
-    context.fillRect(0, 0, innerWidth, innerHeight);
-    await new Promise(requestAnimationFrame);
-  }
 }
 
 async function measurePage(url) {

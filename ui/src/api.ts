@@ -105,8 +105,8 @@ export interface Overview {
   stepTime: number;
   unprofiledStepTime: number | null;
   stepParts: Parts | null;
-  /** Sentences about the step time, such as its MFU. */
-  headlines: string[];
+  /** Sentences about the step time. One that gives a figure, such as MFU, has it apart too. */
+  headlines: { text: string; name: string; figure: string; note: string }[];
   problems: { kind: string; text: string; source: number | null }[];
 }
 
@@ -150,7 +150,7 @@ export interface Section {
   headings: string[];
   textColumns: number;
   lines: { cells: string[]; share: number | null; slice: number | null; heat: (Heat | null)[] }[];
-  items: { lead: string; text: string; detail: string }[];
+  items: { lead: string; text: string; detail: string; evidence: string }[];
   plot: Plot | null;
   /** The SQL table that has all of it. */
   table: string;

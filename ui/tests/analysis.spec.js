@@ -166,6 +166,47 @@ test("two runs open on what changed, and share a timeline", async ({ viewer, pag
   await expect(page.getByText(/Rank 0.*after/).first()).toBeVisible();
 });
 
+test("an operator's change leads to its kernels in both runs", async ({ viewer, page }) => {
+  await viewer.compare(run(300), run(500));
+  await page.getByRole("region", { name: "Operators" }).getByRole("button", { name: "aten::mm" }).click();
+  await expect(page.getByRole("note")).toContainText(
+    "takes 500 us on the device (10.0 us on the host), and the nearest one before it 300 us on the device",
+  );
+  await expect(page.locator(".listed .name").filter({ hasText: "stream 7" })).toHaveCount(2);
+});
+
+test("a finding that is new or gone opens in the run that has it", async ({ viewer, page }) => {
+  const steps = (wait) =>
+    trace(
+      0,
+      [0, 1, 2].flatMap((step) => {
+        const at = step * (10_000 + wait);
+        return [
+          host("user_annotation", `ProfilerStep#${step}`, at, 10_000 + wait),
+          host("user_annotation", "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", at, wait),
+          host("cuda_runtime", "cudaLaunchKernel", at + wait, 5, { correlation: step + 1 }),
+          kernel("gemm", at + wait + 10, 9990, 7, step + 1),
+        ];
+      }),
+    );
+  for (const [before, after, lead, run] of [
+    [1, 9000, "new", "after"],
+    [9000, 1, "gone", "before"],
+  ]) {
+    await viewer.server?.stop();
+    await viewer.compare(steps(before), steps(after));
+    await page
+      .locator(".item")
+      .filter({ hasText: `${lead} data-loader` })
+      .getByRole("button")
+      .click();
+    await expect(page.getByRole("note")).toContainText(
+      /idles for these 9.0\d ms, while the host is in enumerate/,
+    );
+    expect(viewer.parameter("evidence")).toBe(`${run}.data-loader`);
+  }
+});
+
 test("every page of totals shows one of two runs", async ({ viewer, page }) => {
   await viewer.compare(run(300), run(500));
   for (const [title, after, before] of [

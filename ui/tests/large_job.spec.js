@@ -32,6 +32,11 @@ test("an area has its slices' arrows", async ({ viewer, page }) => {
   const tip = await viewer.point("stream 7", 100_000);
   await page.mouse.move(5, 5);
   await expect.poll(() => viewer.pixels({ x: tip.x - 6, y: tip.y }, "overlay")).toEqual(["#1b2029"]);
+  await page.keyboard.press("q");
+  await expect(viewer.drawer).toBeHidden();
+  await viewer.settle();
+  const moved = await viewer.point("stream 7", 100_000);
+  await expect.poll(() => viewer.pixels({ x: moved.x - 6, y: moved.y }, "overlay")).toEqual(["#1b2029"]);
 });
 
 test("a copied address opens on the same row, whose rank's name sticks", async ({ viewer, page }) => {

@@ -10,6 +10,7 @@
 #include "cli/dump/commands.h"
 #include "cli/dump/filters.h"
 #include "cli/serve.h"
+#include "render/problems.h"
 #include "tensors/pages/pages.h"
 #include "tensors/pages/tables.h"
 

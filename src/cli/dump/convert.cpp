@@ -8,6 +8,7 @@
 #include "cli/dump/commands.h"
 #include "cli/dump/filters.h"
 #include "render/escape.h"
+#include "render/problems.h"
 #include "tensors/convert.h"
 
 namespace accelscope::cli {

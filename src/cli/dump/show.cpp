@@ -7,6 +7,7 @@
 #include "cli/dump/commands.h"
 #include "cli/dump/filters.h"
 #include "cli/terminal.h"
+#include "render/problems.h"
 #include "tensors/pages/pages.h"
 #include "tensors/pages/tables.h"
 #include "tensors/readers/readers.h"

@@ -129,7 +129,7 @@ void add_step_time(const Report& report, Page& page) {
   }
   if (const std::string path = critical_path_text(report); !path.empty())
     section.items.push_back({.text = path});
-  for (std::string& text : headlines(report)) section.items.push_back({.text = std::move(text)});
+  for (Headline& headline : headlines(report)) section.items.push_back({.text = std::move(headline.text)});
   page.sections.push_back(std::move(section));
 }
 
@@ -149,12 +149,12 @@ Page first_sections(const Report& report, size_t most_findings, size_t top) {
 
 }  // namespace
 
-std::vector<std::string> headlines(const Report& report) {
-  std::vector<std::string> all;
+std::vector<Headline> headlines(const Report& report) {
+  std::vector<Headline> all;
   for (const Topic& topic : topics()) {
-    if (std::string text = topic.headline != nullptr ? topic.headline(report) : ""; !text.empty())
-      all.push_back(std::move(text));
+    if (topic.headline != nullptr) all.push_back(topic.headline(report));
   }
+  std::erase_if(all, [](const Headline& headline) { return headline.text.empty(); });
   return all;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "profile/analysis/core/report.h"
+#include "profile/analysis/core/topic.h"
 #include "render/problems.h"
 
 namespace accelscope {
@@ -21,6 +22,6 @@ struct AnalysisTab {
 std::vector<AnalysisTab> analysis_tabs(const Report& report, size_t top);
 
 // The topics' sentences under the step time.
-std::vector<std::string> headlines(const Report& report);
+std::vector<Headline> headlines(const Report& report);
 
 }  // namespace accelscope

@@ -190,7 +190,9 @@ Page comparison_page(const Comparison& comparison, size_t top) {
   Page page{.title = verdict_of(comparison), .heading = "accelscope diff"};
   Section findings{.title = "Findings"};
   for (const auto& [is_new, kind, gain_ns, message] : comparison.findings)
-    findings.items.push_back({fmt::format("{} {}:", is_new ? "new" : "gone", kind), message});
+    findings.items.push_back({.lead = fmt::format("{} {}:", is_new ? "new" : "gone", kind),
+                              .text = message,
+                              .evidence = (is_new ? "after." : "before.") + kind});
   page.add(std::move(findings));
   page.add(change_section({.title = "Categories", .remark = kUnits.at(static_cast<size_t>(comparison.basis))},
                           comparison.categories, comparison.categories.size(), Calls::hidden));

@@ -117,11 +117,6 @@ std::string absent_ranks(const Report& run) {
   return problem == run.problems.end() ? "" : fmt::format("in {}, {}.", problem->file, problem->message);
 }
 
-// A profile without the host's launches leaves out the time before each step's first kernel.
-bool records_launches(const Report& run) {
-  return std::ranges::any_of(run.devices, [](const Summary::Device& device) { return device.launched > 0; });
-}
-
 // The traces of two runs in one folder can look like two ranks.
 std::string mixed_runs(const Report& run) {
   const Summary::Source* first_to_end = nullptr;
@@ -177,11 +172,12 @@ std::string why_not_comparable(const Report& before, const Report& after, const 
         "same ranks with --rank.",
         ranks_with_work(before), ranks_with_work(after));
   if (std::string doubt = absent_ranks(after); !doubt.empty()) return doubt;
-  if (marks_steps(before) && marks_steps(after) && records_launches(before) != records_launches(after))
+  // A profile without the host's launches leaves out the time before each step's first kernel.
+  if (marks_steps(before) && marks_steps(after) && before.has_launches() != after.has_launches())
     return fmt::format(
         "the {} run has no launches on the host, so its steps leave out time that the other's include. "
         "Add its timeline or database, or profile both in the same way.",
-        records_launches(before) ? "second" : "first");
+        before.has_launches() ? "second" : "first");
   if (marks_steps(before) != marks_steps(after))
     return "only one of the runs marks steps. Profile both with a schedule, or name a marker with "
            "--step-name.";

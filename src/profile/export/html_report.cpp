@@ -119,7 +119,7 @@ std::string html_section(const Section& section) {
   if (!section.lines.empty()) html += html_table(section);
   if (section.items.empty()) return html;
   html += "<ul>";
-  for (const auto& [lead, text, detail, command] : section.items) {
+  for (const auto& [lead, text, detail, command, evidence] : section.items) {
     html += fmt::format("<li><b>{}</b> {}", for_html(lead), for_html(text));
     if (!detail.empty()) html += fmt::format("<br><small>{}</small>", for_html(detail));
     if (!command.empty()) html += fmt::format("<br><code>{}</code>", for_html(command));

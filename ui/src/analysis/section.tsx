@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import type { Heat, Section } from "../api";
 import { runText } from "../sql/sql_page";
 import { page } from "../state";
-import { goToSlice } from "../timeline/navigation";
+import { goToEvidence, goToSlice } from "../timeline/navigation";
 import { toggleIn } from "../timeline/rows";
 import { Card } from "../widgets";
 import { PlotChart } from "./plot";
@@ -114,9 +114,19 @@ export function SectionCard({ section, isWhole, onName }: Props): JSX.Element {
           </tbody>
         </table>
       )}
-      {first(items).map(({ lead, text, detail }) => (
+      {first(items).map(({ lead, text, detail, evidence }) => (
         <p class="item" key={lead + text}>
           <strong>{lead}</strong> {text} {isWhole && <span class="muted">{detail}</span>}
+          {evidence && (
+            <button
+              class="link"
+              onClick={() => {
+                goToEvidence(evidence);
+              }}
+            >
+              Show on the timeline
+            </button>
+          )}
         </p>
       ))}
       {more > 0 && (

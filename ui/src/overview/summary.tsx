@@ -23,14 +23,12 @@ export function Summary({
   unprofiledStepTime,
   stepParts,
   headlines,
+  devices,
 }: Overview): JSX.Element {
-  const all = headlines.join(" ");
-  const [sentence = "", mfu, peak = ""] =
-    /MFU is (.+?%) (of .+?), from the operators [^.]+\. ?/.exec(all) ?? [];
-  const rest = all.replace(sentence, "");
+  const rest = headlines.flatMap(({ text, figure }) => (figure ? [] : [text])).join(" ");
   const hasSteps = steps.length > 0;
   const isSlowed = unprofiledStepTime !== null && unprofiledStepTime < 0.97 * stepTime;
-  const usual = hasSteps ? "the mean, on the slowest rank" : "no steps are marked";
+  const usual = hasSteps ? `the mean of ${String(steps.length)}` : "no steps are marked";
   return (
     <section class="card wide summary" aria-label="Summary">
       <Figure
@@ -38,10 +36,19 @@ export function Summary({
         value={duration(stepTime)}
         note={isSlowed ? `about ${duration(unprofiledStepTime)} without the profiler` : usual}
       />
-      {mfu && <Figure title="MFU" value={mfu} note={peak} />}
+      {headlines.map(
+        ({ name, figure, note }) => figure && <Figure key={name} title={name} value={figure} note={note} />,
+      )}
       {stepParts && (
         <div class="breakdown">
-          <h2>{hasSteps ? "Where a step goes" : "Where it goes"}</h2>
+          <h2>
+            {hasSteps ? "Where a step goes" : "Where it goes"}{" "}
+            <span class="muted">
+              {[devices.length > 1 && "on the slowest rank", isSlowed && "with the profiler on"]
+                .filter(Boolean)
+                .join(", ")}
+            </span>
+          </h2>
           <PartsBar parts={stepParts} />
           <ul>
             {stepParts.map((ns, part) => (
@@ -67,7 +74,7 @@ export function Findings({ findings, stepTime, unprofiledStepTime }: Overview): 
         <Notice>Nothing stands out. The Analysis page has the figures that were checked.</Notice>
       )}
       <ul class="findings">
-        {findings.map(({ kind, cost, gain, message, advice }, place) => (
+        {findings.map(({ kind, cost, gain, message, advice }) => (
           <li key={message}>
             <div class="cost">
               <p>
@@ -84,7 +91,7 @@ export function Findings({ findings, stepTime, unprofiledStepTime }: Overview): 
             </div>
             <button
               onClick={() => {
-                goToEvidence(`${run.value}.${String(place)}`);
+                goToEvidence(`${run.value}.${kind}`);
               }}
             >
               Show on the timeline

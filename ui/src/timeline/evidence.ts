@@ -1,45 +1,62 @@
 // What the timeline was opened to show: a finding, or one name in both of two runs.
 import { effect, signal } from "@preact/signals";
-import { ask, type Evidence, type Place } from "../api";
+import { ask, type Evidence, type Place, type SliceDetails } from "../api";
 import { duration } from "../format";
 import { report, sourceIdIn, sources } from "../profile";
 import { evidenceKey } from "../state";
 
 export const evidence = signal<Evidence | undefined>(undefined);
 
+function launchedBy({ place, links }: SliceDetails): Place[] {
+  const work = links.filter(({ kind, to }) => ["launch", "dispatch"].includes(kind) && to.id !== place.id);
+  return [...new Map(work.map(({ to }) => [to.id, to])).values()];
+}
+
+/** An operator's own length is the host's, which says little of the device's work. */
+function length(slice: SliceDetails): string {
+  const own = duration(slice.place.end - slice.place.start);
+  const work = launchedBy(slice).reduce((all, { start, end }) => all + end - start, 0);
+  return work > 0
+    ? `${slice.linksAreCutShort ? "over " : ""}${duration(work)} on the device (${own} on the host)`
+    : own;
+}
+
 /** Its longest run after the change, and the nearest one before it. A name can be new, or gone. */
 async function nameInBothRuns(name: string): Promise<Evidence> {
-  const find = async (run: string, go: string, time = 0): Promise<Place[]> => {
+  const find = async (run: string, go: string, time = 0): Promise<SliceDetails[]> => {
     const { id } = await ask("search", { run, go, time }, { body: `"${name}"` });
-    return id === null ? [] : [(await ask("slice", { id })).place];
+    return id === null ? [] : [await ask("slice", { id })];
   };
   const [after] = await find("after", "longest");
+  const distance = ({ place }: SliceDetails): number => Math.abs(place.start - (after?.place.start ?? 0));
   const [before] = after
     ? [
-        ...(await find("before", "forward", after.start)),
-        ...(await find("before", "back", after.start)),
-      ].sort((a, b) => Math.abs(a.start - after.start) - Math.abs(b.start - after.start))
+        ...(await find("before", "forward", after.place.start)),
+        ...(await find("before", "back", after.place.start)),
+      ].sort((a, b) => distance(a) - distance(b))
     : await find("before", "longest");
-  const places = [before, after].filter((place) => place !== undefined);
+  const slices = [before, after].filter((slice) => slice !== undefined);
+  const places = slices.map(({ place }) => place);
+  const all = [...places, ...slices.flatMap(launchedBy)];
   if (places.length === 0) throw new Error(`no slice is called ${name}.`);
-  const length = (place: Place): string => duration(place.end - place.start);
+
   return {
     kind: name,
     source: sourceIdIn(places.at(-1)?.track ?? ""),
-    start: Math.min(...places.map((place) => place.start)),
-    end: Math.max(...places.map((place) => place.end)),
+    start: Math.min(...all.map((place) => place.start)),
+    end: Math.max(...all.map((place) => place.end)),
     slice: places.at(-1)?.id ?? null,
-    rows: places.map((place) => place.track),
+    rows: [...new Set(all.map((place) => place.track))],
     caption:
       before && after
-        ? `Its longest run after the change takes ${length(after)}, and the nearest one before it ${length(before)}. Single runs vary, and an operator's is the host's time: judge by the Changes page.`
+        ? `Its longest run after the change takes ${length(after)}, and the nearest one before it ${length(before)}. Single runs vary, so judge by the Changes page.`
         : `It runs only ${after ? "after" : "before"} the change.`,
   };
 }
 
 let answered = Promise.resolve();
 
-// A key is "name.gemm", or a run and a finding's place, as in "after.0".
+// A key is "name.gemm", or a run and a finding's kind, as in "after.sync-stall".
 effect(() => {
   const key = evidenceKey.value;
   evidence.value = undefined;

@@ -145,7 +145,7 @@ Topic collectives_topic() {  // NOLINT(misc-use-internal-linkage): topics.cpp ca
   };
   Topic topic{.name = "collectives",
               .make_state = state_of<CollectiveSummary>,
-              .headline = against_collective_tests,
+              .headline = [](const Report& report) { return Headline{against_collective_tests(report)}; },
               .tabs = {{"collectives",
                         "Collectives",
                         {collective_section, waiting_section, pipeline_section, link_section}}},

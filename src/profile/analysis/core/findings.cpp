@@ -54,8 +54,7 @@ std::string lack_of_work(const Report& report) {
 }
 
 std::string lack_of_launches(const Report& report) {
-  if (std::ranges::any_of(report.devices, [](const Summary::Device& device) { return device.launched > 0; }))
-    return lack_of_work(report);
+  if (report.has_launches()) return lack_of_work(report);
   return "it does not link kernels to their launches. Profile the host and the device together.";
 }
 

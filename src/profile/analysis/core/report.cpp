@@ -133,6 +133,10 @@ bool Report::has_device_events() const {
          std::ranges::any_of(sources, [](const auto& entry) { return !entry.second.is_summary; });
 }
 
+bool Report::has_launches() const {
+  return std::ranges::any_of(devices, [](const Summary::Device& device) { return device.launched > 0; });
+}
+
 void Report::note_missing(std::string analysis, Recorded needs) {
   if (devices.empty() || (!has_device_events() && needs != Recorded::events)) return;
   const std::string_view option = profiler_option(sources.at(devices[0].source).profiler, needs);

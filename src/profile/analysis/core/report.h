@@ -115,6 +115,7 @@ struct Report {
 
   // False if no device worked, or if only a vendor's summaries are left.
   bool has_device_events() const;
+  bool has_launches() const;
 
   // Adds to `missing`, if the profiler has an option that records what the analysis needs.
   void note_missing(std::string analysis, Recorded needs);

@@ -13,6 +13,14 @@ namespace accelscope {
 // The first screen has room for this many lines of a list that is not its main one.
 constexpr size_t kFewLines = 4;
 
+// A sentence under the step time, or nothing. If it gives one figure, the viewer shows that as a tile.
+struct Headline {
+  std::string text;
+  std::string name;
+  std::string figure;
+  std::string note;
+};
+
 // One subject of the report, such as memory. What it lists here appears in `report`, SQL, Python, summaries
 // and the viewer. docs/architecture.md has the recipe.
 struct Topic {
@@ -31,7 +39,7 @@ struct Topic {
   std::vector<ReportTable> tables;
   // Why the job failed. These sections come before all others.
   std::vector<Section> (*verdict)(const Report& report, size_t top) = nullptr;
-  std::string (*headline)(const Report& report) = nullptr;  // a sentence under the step time, or nothing
+  Headline (*headline)(const Report& report) = nullptr;
   std::vector<MakeSection> first_screen;
   std::vector<MakeSection> overview;  // These open `report --all`. The viewer has pages of its own for them.
   std::vector<Tab> tabs;

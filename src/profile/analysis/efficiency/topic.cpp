@@ -27,7 +27,7 @@ std::string percent(double share) {
   return share < 0.001 ? "under 0.1%" : fmt::format("{:.1f}%", 100 * share);
 }
 
-std::string headline(const Report& report) {
+Headline headline(const Report& report) {
   const Efficiency& efficiency = efficiency_of(report);
   double sum = 0;
   double ns = 0;
@@ -39,7 +39,7 @@ std::string headline(const Report& report) {
     const auto share = efficiency.share_of_peak(device);
     if (!share) continue;
     if (*share > 1)
-      return "The work beats the device's peak, so there is no MFU. Give the right one with --peak.";
+      return {"The work beats the device's peak, so there is no MFU. Give the right one with --peak."};
     const DeviceEfficiency& own = of_device(efficiency.devices, device);
     sum += *share;
     ns += own.ns;
@@ -49,12 +49,13 @@ std::string headline(const Report& report) {
     ++devices;
   }
   // A figure from a small part of the work would say nothing of the job.
-  if (devices == 0 || modelled_ns < ns / 10) return "";
+  if (devices == 0 || modelled_ns < ns / 10) return {};
   const double mfu = sum / static_cast<double>(devices);
   const bool is_floor = uncounted_ns > ns / 20;
-  if (is_floor && mfu < 0.001) return "";
+  if (is_floor && mfu < 0.001) return {};
   const auto& [name, peak] = *peaks.begin();
-  std::string text = fmt::format("MFU is {}{} of ", is_floor ? "at least " : "", percent(mfu));
+  const std::string figure = (is_floor ? "at least " : "") + percent(mfu);
+  std::string text = "of ";
   if (peaks.size() > 1 || peak <= 0) {
     text += "the peaks";
   } else {
@@ -65,8 +66,9 @@ std::string headline(const Report& report) {
   if (const double without = mfu / share_of(unprofiled, efficiency.step_ns);
       without > std::max(1.1 * mfu, 0.001) && without <= 1)
     text += fmt::format(", or {} without the profiler", percent(without));
-  return text +
-         fmt::format(", from the operators behind {} of the compute time.", format_share(modelled_ns / ns));
+  return {fmt::format("MFU is {} {}, from the operators behind {} of the compute time.", figure, text,
+                      format_share(modelled_ns / ns)),
+          "MFU", figure, text};
 }
 
 Section step_part_section(const Report& report, size_t /*all*/) {

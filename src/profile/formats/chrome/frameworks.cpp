@@ -121,7 +121,8 @@ void interpret_mindspore(Trace& trace, const ReadOptions& /*options*/) {
   for (size_t at = 0; at < draft.tracks.size(); ++at) {
     const int64_t pid = pid_of(trace.threads[at]);
     const int64_t tid = parse_integer(trace.threads[at].tid).value_or(0);
-    if (pid == kHostCpu || tid >= kLaunches) {
+    // On a GPU, early releases name the row of the launching operators in place of numbering it.
+    if (pid == kHostCpu || tid >= kLaunches || is_one_of(trace.threads[at].tid, {"Ops", "GpuOps"})) {
       kinds.push_back(Kind::op);
       continue;
     }

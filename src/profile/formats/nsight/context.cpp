@@ -116,7 +116,9 @@ void Context::add_wait(Process& process, Wait wait, ArgsId args) {
 std::vector<Draft> Context::finish(int64_t base, const std::string& host, const Value& version) {
   // Threads are named last, because NVTX can name one at any point.
   for (const auto& [draft, index, global_tid] : threads_) {
-    const std::string& process = process_names[process_key(global_tid)];
+    // A process can set its name to its whole command line, which may hold secrets.
+    const std::string& title = process_names[process_key(global_tid)];
+    const std::string process = title.substr(0, title.find(' '));
     const std::string& thread = thread_names[global_tid];
     draft->tracks[index].process =
         fmt::format("{} {}", process.empty() ? "Process" : process, pid_of(global_tid));

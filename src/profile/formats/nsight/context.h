@@ -86,8 +86,9 @@ class Context {
 
   // Makes the process if it is new.
   Process& device_process(int64_t global_pid);
+  Process* find(int64_t key);
 
-  // The functions below need all of the devices' work to be there already.
+  // The functions below need the event's own process, or else all of the devices' work, to be there already.
 
   // A process without a GPU, such as a launcher or a data loader, joins the first process that has a GPU.
   Process& host_process(int64_t global_id);
@@ -111,8 +112,6 @@ class Context {
     size_t index;
     int64_t global_tid;
   };
-
-  Process* find(int64_t key);
 
   fs::path path_;
   std::string format_;

@@ -9,12 +9,14 @@ namespace accelscope::nsight {
 std::optional<Source> claim(const FileHead& head) {
   const fs::path& path = head.path;
   if (head.is_database()) {
-    if (!sqlite::Database(path).has("StringIds|CUPTI_ACTIVITY_KIND_KERNEL|TARGET_INFO_SESSION_START_TIME"))
+    const sqlite::Database database(path);
+    if (!database.has("StringIds|CUPTI_ACTIVITY_KIND_KERNEL|TARGET_INFO_SESSION_START_TIME"))
       return std::nullopt;
     Source source =
         single_file_source(path, [path](const ReadOptions& options) { return read_export(path, options); });
     source.side_files = sqlite::journals_of(path);
-    source.preference = 1;  // Only an export gives us GPU metrics and MPI ranks.
+    // Only an export gives us GPU metrics and MPI ranks, but one that is cut off loses to its report.
+    source.preference = database.problems().sorted().empty() ? 2 : 0;
     return source;
   }
   if (!head.text.starts_with(trim(ReportFile::kMagic)) &&
@@ -22,6 +24,7 @@ std::optional<Source> claim(const FileHead& head) {
     return std::nullopt;
   Source source =
       single_file_source(path, [path](const ReadOptions& options) { return read_report(path, options); });
+  source.preference = 1;
   source.run = fs::path(source.run).replace_extension(".sqlite");  // That is where its export goes.
   return source;
 }

@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include <protozero/pbf_writer.hpp>
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -121,10 +122,15 @@ class ReportReader {
       const Message thread(bytes);
       context_.thread_names[thread.integer(4)] = context_.strings[thread.integer(2)];
     });
-    const bool is_whole = for_each_event([&](const protobuf::Field& payload, int64_t /*type*/) {
-      if (payload.number == kOnDevice) add_work(Message(payload.bytes));
+    bool is_whole = file_.for_each_batch(progress_, [&](std::string_view batch) { add_batch(batch); });
+    has_all_work_ = true;
+    protobuf::for_each(postponed_, 1, [&](std::string_view bytes) {
+      try {
+        add_event(bytes);
+      } catch (const protobuf::Malformed&) {
+        is_whole = false;
+      }
     });
-    for_each_event([&](const protobuf::Field& payload, int64_t type) { add_other(payload, type); });
     gpus_in(file_.gpus).set_facts(context_);
 
     const Message session(file_.session);
@@ -136,19 +142,24 @@ class ReportReader {
   }
 
  private:
-  template <class Visit>
-  bool for_each_event(Visit visit) const {
-    return file_.for_each_batch(progress_, [&](std::string_view batch) {
-      protobuf::for_each_field(batch, [&](const protobuf::Field& one) {
-        if (one.number != 1) {
-          visit(protobuf::Field(), 0);
-          return;
-        }
-        const Message event(one.bytes);
-        visit(event.high(), event.integer(1));
-      });
+  void add_batch(std::string_view batch) {
+    protobuf::for_each_field(batch, [&](const protobuf::Field& one) {
+      if (one.number == 1) {
+        add_event(one.bytes);
+      } else {
+        ++only_in_export_["sampled metrics"];
+      }
     });
   }
+
+  void add_event(std::string_view bytes) {
+    const Message event(bytes);
+    if (!add_payload(event.high(), event.integer(1)))
+      protozero::pbf_writer(postponed_).add_bytes(1, bytes.data(), bytes.size());
+  }
+
+  // A process with no device work joins another, so a thread's events wait until its process has shown some.
+  bool can_place(int64_t thread) { return has_all_work_ || context_.find(process_key(thread)) != nullptr; }
 
   static Activity activity_in(const Message& event) {
     return {event.integer(1), event.integer(2), to_device(event.integer(4)),
@@ -172,7 +183,6 @@ class ReportReader {
 
   void add_work(const Message& event) {
     const uint32_t what = event.high().number;
-    if (what != kKernel && what != kCopy && what != kFill && what != kGraph) return;
     Process& process = context_.device_process(event.integer(8));
     const Message own(event.high().bytes);
     const Activity activity = activity_in(event);
@@ -216,12 +226,32 @@ class ReportReader {
     }
   }
 
-  void add_other(const protobuf::Field& payload, int64_t type) {
+  // False if the event has to wait until all device work is known.
+  bool add_payload(const protobuf::Field& payload, int64_t type) {
     constexpr int64_t kAllocation = 117;
     switch (payload.number) {
-      case kOnDevice: add_wait(Message(payload.bytes)); break;
-      case kOnHost: add_call(Message(payload.bytes)); break;
-      case kNvtx: add_nvtx(Message(payload.bytes)); break;
+      case kOnDevice: {
+        const Message event(payload.bytes);
+        if (const uint32_t what = event.high().number;
+            what == kKernel || what == kCopy || what == kFill || what == kGraph) {
+          add_work(event);
+        } else if (has_all_work_) {
+          add_wait(event);
+        } else {
+          return false;
+        }
+        break;
+      }
+      case kOnHost: {
+        const Message call(payload.bytes);
+        if (!can_place(call.integer(13))) return false;
+        add_call(call);
+        break;
+      }
+      case kNvtx:
+        if (!has_all_work_) return false;
+        add_nvtx(Message(payload.bytes));
+        break;
       case kCommand: name_process(Message(payload.bytes)); break;
       case kCpuSample: ++unused_["CPU samples"]; break;
       case kScheduling: ++unused_["scheduling events"]; break;
@@ -232,6 +262,7 @@ class ReportReader {
         ++(type == kAllocation ? only_in_export_["allocations"]
                                : unused_[fmt::format("events of type {}", type)]);
     }
+    return true;
   }
 
   void add_wait(const Message& event) {
@@ -334,6 +365,8 @@ class ReportReader {
   std::map<std::string, int64_t> unused_;  // We have no use for these in an export either.
   std::map<std::string, int64_t> only_in_export_;
   int64_t unknown_activities_ = 0;
+  std::string postponed_;  // events, as in a batch
+  bool has_all_work_ = false;
 };
 
 }  // namespace

@@ -142,7 +142,7 @@ bool ReportFile::for_each_batch(Progress* progress,
     for (std::string_view rest = batches_; !rest.empty();) {
       const size_t before = rest.size();
       visit(take_frame(rest, scratch));
-      if (progress != nullptr) progress->advance((before - rest.size()) / 2);  // Batches are read twice.
+      if (progress != nullptr) progress->advance(before - rest.size());
     }
   } catch (const protobuf::Malformed&) {
     return false;

@@ -33,13 +33,14 @@ class TableReader {
 
  private:
   int64_t number(Column column, int64_t fallback = 0) {
-    if (const auto plain = parse_integer(csv_.text(column))) return *plain;
+    if (!column) return fallback;
+    if (const auto plain = csv_.digits(column)) return *plain;
     return parse_scaled(csv_.optional_decimal(column), 0).value_or(fallback);
   }
 
   // A spreadsheet shows a long number as 3.42E+14, and saves it so.
   std::optional<int64_t> time(Column column) {
-    if (const auto plain = parse_integer(csv_.text(column))) return plain;
+    if (const auto plain = csv_.digits(column)) return plain;
     const std::string_view text = csv_.decimal(column);
     if (text.find_first_of("eE") != std::string_view::npos)
       throw csv_.error("a time has been rounded, as a spreadsheet does",
@@ -63,6 +64,7 @@ class TableReader {
 
   // "1" and "Agent 1" count CPUs too. "GPU 1" does not, and gives a key that no listed agent has.
   int64_t agent(Column column) {
+    if (const auto plain = csv_.digits(column)) return to_device(*plain);
     const std::string_view text = csv_.text(column);
     const int64_t index = to_device(parse_scaled(text.substr(text.rfind(' ') + 1), 0).value_or(0));
     if (!starts_with_any(text, {"GPU", "CPU"})) return index;

@@ -3,7 +3,7 @@
 
 #include <charconv>
 #include <cmath>
-#include <unordered_map>
+#include <deque>
 
 #include "base/decimal.h"
 #include "base/log.h"
@@ -46,23 +46,44 @@ constexpr std::array<std::string_view, static_cast<size_t>(Key::other)> kKeyName
     "level 0",           "hlo_category",    "flops",           "model_flops",    "bytes_accessed",
     "shape_with_layout", "allocator_name",  "bytes_allocated", "index_on_host"};
 
+// An event's own stats, over those of its type.
 class Stats {
  public:
-  void set(Key key, const Plane::Stat& stat) { values_.at(static_cast<size_t>(key)) = stat.value; }
-  bool has(Key key) const { return at(key).index() != 0; }
+  // NOLINTNEXTLINE(*-member-init): only what the masks mark is read, and clearing would cost a third of an
+  // event.
+  explicit Stats(const Stats* of_type = nullptr) : of_type_(of_type) {}
+
+  void set(Key key, const Plane::Stat& stat) {
+    Slot& slot = slots_.at(static_cast<size_t>(key));
+    slot = {-1, "", 0};
+    if (const auto* number = std::get_if<int64_t>(&stat.value)) slot.number = *number;
+    if (const auto* text = std::get_if<std::string_view>(&stat.value))
+      slot = {-1, text->data(), text->size()};
+    if (stat.value.index() != 0) present_ |= bit(key);
+  }
+  bool has(Key key) const { return find(key) != nullptr; }
   std::string_view text(Key key) const {
-    return std::holds_alternative<std::string_view>(at(key)) ? std::get<std::string_view>(at(key)) : "";
+    return has(key) ? std::string_view(find(key)->text, find(key)->size) : "";
   }
-  int64_t number(Key key) const {
-    return std::holds_alternative<int64_t>(at(key)) ? std::get<int64_t>(at(key)) : -1;
-  }
+  int64_t number(Key key) const { return has(key) ? find(key)->number : -1; }
 
  private:
-  using Stored = decltype(Plane::Stat::value);
+  struct Slot {
+    int64_t number;
+    const char* text;
+    size_t size;
+  };
 
-  const Stored& at(Key key) const { return values_.at(static_cast<size_t>(key)); }
+  static uint32_t bit(Key key) { return 1U << static_cast<uint32_t>(key); }
+  const Slot* find(Key key) const {
+    const Stats* owner = (present_ & bit(key)) != 0 ? this : of_type_;
+    return owner != nullptr && (owner->present_ & bit(key)) != 0 ? &owner->slots_.at(static_cast<size_t>(key))
+                                                                 : nullptr;
+  }
 
-  std::array<Stored, kKeyNames.size() + 1> values_;
+  const Stats* of_type_;
+  uint32_t present_ = 0;
+  std::array<Slot, kKeyNames.size() + 1> slots_;
 };
 
 // From "regs:16 grid:4,1,1 block:1024,1,1". What is missing is 0.
@@ -173,9 +194,9 @@ class PlaneReader {
   }
 
   const Shared& shared_by(int64_t id) {
-    const auto [entry, is_new] = types_.try_emplace(id);
-    Shared& shared = entry->second;
-    if (!is_new) return shared;
+    if (const Shared* const* known = type_by_id_.find(id)) return **known;
+    Shared& shared = types_.emplace_back();
+    type_by_id_.set(id, &shared);
     const auto type = plane_.event_types.find(id);
     std::string name = fmt::format("event {}", id);
     if (type != plane_.event_types.end()) {
@@ -216,16 +237,23 @@ class PlaneReader {
   void add_event_in(std::string_view message) {
     enum Number : uint8_t { kType = 1, kOffset, kDuration, kStat, kOccurrences };
     try {
-      const protobuf::Message event(message);
-      if (event.has(kOccurrences)) return;  // It is a sum, with no place in time.
-      const Shared& shared = shared_by(event.integer(kType));
-      Stats stats = shared.stats;
-      JsonObjectWriter args = shared.args;
-      if (event.has(kStat))
-        protobuf::for_each(message, kStat, [&](std::string_view stat) { add_stat(stat, stats, args); });
+      std::array<int64_t, kStat> numbers{};
+      bool is_sum = false;
+      own_stats_.clear();
+      protobuf::for_each_field(message, [&](const protobuf::Field& field) {
+        if (field.number < kStat) numbers.at(field.number) = field.integer();
+        if (field.number == kStat) own_stats_.push_back(field.bytes);
+        is_sum |= field.number == kOccurrences;
+      });
+      if (is_sum) return;  // It has no place in time.
+      const Shared& shared = shared_by(numbers[kType]);
+      Stats stats(&shared.stats);
+      JsonObjectWriter args;
+      if (keep_args_) args = shared.args;
+      for (const std::string_view stat : own_stats_) add_stat(stat, stats, args);
       constexpr int64_t kLongestPs = INT64_MAX / 2;
-      const int64_t offset = std::clamp(event.integer(kOffset), -kLongestPs, kLongestPs);
-      const int64_t end = offset + std::clamp(event.integer(kDuration), -kLongestPs, kLongestPs - 500);
+      const int64_t offset = std::clamp(numbers[kOffset], -kLongestPs, kLongestPs);
+      const int64_t end = offset + std::clamp(numbers[kDuration], -kLongestPs, kLongestPs - 500);
       const Row slice =
           draft_.add_slice(track_, start_ + ((offset + 500) / 1000), start_ + ((end + 500) / 1000),
                            Kind::other, shared.name, shared.category, draft_.args.add(args.text()));
@@ -293,6 +321,7 @@ class PlaneReader {
 
   // Text is checked only when it is new.
   StringId intern(std::string_view text) {
+    if (text.empty()) return 0;
     const size_t known = draft_.strings.size();
     const StringId id = draft_.strings.intern(text);
     if (id >= known && !is_utf8(text)) repaired_[id] = draft_.strings.intern(to_valid_utf8(text));
@@ -316,7 +345,9 @@ class PlaneReader {
   bool keep_args_;
   int32_t device_;
   sqlite::IdMap<Key> keys_;
-  std::unordered_map<int64_t, Shared> types_;
+  std::deque<Shared> types_;
+  sqlite::IdMap<const Shared*> type_by_id_;
+  std::vector<std::string_view> own_stats_;  // of the current event
   std::map<StringId, StringId> repaired_;
   uint32_t track_ = 0;
   int64_t start_ = 0;

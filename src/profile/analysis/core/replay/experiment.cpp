@@ -72,14 +72,15 @@ void Experiment::fit_profiler_scale(int64_t true_step_ns) {
     run_.change({}, scale);
     return run_.step_time();
   };
-  run_.repeat();
-  const int64_t profiled = run_.step_time();
-  const int64_t shortest = time_at(2);
-  if (!can_take(true_step_ns))
+  if (!can_take(true_step_ns)) {
+    run_.repeat();
+    const int64_t profiled = run_.step_time();
     throw Error(
         fmt::format("--step-time cannot be {} for this profile. Its steps take {}, and would take {} if the "
                     "host's code took no time. Measure the same job, over several steps.",
-                    format_duration(true_step_ns), format_duration(profiled), format_duration(shortest)));
+                    format_duration(true_step_ns), format_duration(profiled), format_duration(time_at(2))));
+  }
+  const int64_t shortest = time_at(2);
   const int64_t wanted = std::max(shortest, std::min(true_step_ns, time_at(0)));
   const int64_t tolerance = wanted / 200;
   const int64_t error = time_at(1) - wanted;
