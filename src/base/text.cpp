@@ -83,6 +83,7 @@ bool is_utf8(std::string_view text) {
     std::memcpy(&word, text.data(), sizeof word);
     if ((word & 0x8080'8080'8080'8080) != 0) break;
   }
+  while (!text.empty() && static_cast<unsigned char>(text.front()) < 0x80) text.remove_prefix(1);
   while (const size_t length = utf8_length(text)) text.remove_prefix(length);
   return text.empty();
 }

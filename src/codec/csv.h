@@ -39,16 +39,18 @@ class Reader {
   // Trimmed. Empty for a column that the table lacks.
   std::string_view text(std::optional<size_t> column) const;
 
-  // Empty unless the field is nothing but digits. It is the quick way for tables of millions of rows.
-  std::optional<int64_t> digits(std::optional<size_t> column) const {
+  // Negative unless the field is nothing but digits. It is the quick way for tables of millions of rows.
+  int64_t digits(size_t column) const {
     constexpr size_t kMostDigits = 19;
-    if (!column || fields_[*column].empty() || fields_[*column].size() > kMostDigits) return std::nullopt;
+    const std::string_view field = fields_[column];
     uint64_t number = 0;
-    for (const char c : fields_[*column]) {
-      if (c < '0' || c > '9') return std::nullopt;
-      number = (number * 10) + static_cast<uint64_t>(c - '0');
+    bool is_plain = !field.empty() && field.size() <= kMostDigits;
+    for (const char c : field) {
+      const auto digit = static_cast<uint8_t>(c - '0');
+      is_plain &= digit <= 9;
+      number = (number * 10) + digit;
     }
-    return number <= INT64_MAX ? std::optional(static_cast<int64_t>(number)) : std::nullopt;
+    return is_plain ? static_cast<int64_t>(number) : -1;
   }
 
   // The field as plain decimal text, or empty if it holds no number. Valid until the next call.

@@ -2,8 +2,11 @@
 
 #include <array>
 #include <bit>
+#include <cstring>
 #include <optional>
-#include <protozero/pbf_reader.hpp>
+#include <protozero/types.hpp>
+#include <protozero/varint.hpp>
+#include <utility>
 
 #include "base/problem.h"
 #include "codec/input.h"
@@ -25,16 +28,22 @@ struct Field {
 
 template <class Visit>
 void for_each_field(std::string_view message, Visit visit) {
-  for (protozero::pbf_reader reader(message.data(), message.size()); reader.next();) {
-    Field field{reader.tag()};
-    if (reader.wire_type() == protozero::pbf_wire_type::varint) {
-      field.bits = reader.get_uint64();
-    } else if (reader.wire_type() == protozero::pbf_wire_type::length_delimited) {
-      const protozero::data_view view = reader.get_view();
-      field.bytes = {view.data(), view.size()};
-    } else {
-      field.bits = reader.wire_type() == protozero::pbf_wire_type::fixed64 ? reader.get_fixed64()
-                                                                           : reader.get_fixed32();
+  using Wire = protozero::pbf_wire_type;
+  // pbf_reader would check each field's type twice more, which costs a fifth of a load.
+  for (const char *at = message.data(), *end = at + message.size(); at != end;) {
+    const uint64_t key = protozero::decode_varint(&at, end);
+    if (key < 8 || key > UINT32_MAX) throw protozero::invalid_tag_exception();
+    Field field{static_cast<uint32_t>(key >> 3U)};
+    const auto take = [&](uint64_t size) {
+      if (size > static_cast<uint64_t>(end - at)) throw protozero::end_of_buffer_exception();
+      return std::string_view(std::exchange(at, at + size), size);
+    };
+    switch (static_cast<Wire>(key & 7U)) {
+      case Wire::varint: field.bits = protozero::decode_varint(&at, end); break;
+      case Wire::length_delimited: field.bytes = take(protozero::decode_varint(&at, end)); break;
+      case Wire::fixed64: std::memcpy(&field.bits, take(8).data(), 8); break;
+      case Wire::fixed32: std::memcpy(&field.bits, take(4).data(), 4); break;
+      default: throw protozero::unknown_pbf_wire_type_exception();
     }
     visit(field);
   }

@@ -39,7 +39,10 @@ class Efficiency : public Workspace {
 
   double number(const std::string& sql) const { return std::stod(query(sql).at(0)); }
   Rows findings() const { return query("SELECT kind FROM finding"); }
-  std::string headline() const { return join(headlines(make_report(load())), " "); }
+  std::string headline() const {
+    const std::vector<Headline> all = headlines(make_report(load()));
+    return all.empty() ? "" : all.front().text;
+  }
 
   // The mended job is quiet, and its step is shorter by about the gain.
   void expect_finding(const char* kind, const Job& faulty, const Job& mended) const {

@@ -1,6 +1,20 @@
 import { GEMM, host, JOB, kernel, trace } from "./profiles.js";
 import { expect, test } from "./viewer.js";
 
+test("the overview and the list of kernels both leave out what was launched before the capture", async ({
+  viewer,
+  page,
+}) => {
+  const launches = [1, 2, 3].flatMap((id) => [
+    host("cuda_runtime", "cudaLaunchKernel", 10 * id, 5, { correlation: 10 + id }),
+    kernel("gemm", 100 * id, 100, 7, 10 + id),
+  ]);
+  await viewer.open({ "t.json": trace(0, [kernel("gemm", 0, 100, 7, 1), ...launches]) });
+  await expect(page.getByRole("region", { name: "Top kernels" })).toContainText("gemm3300 us");
+  await viewer.goTo("Kernels and operators");
+  await expect(page.locator("main")).toContainText("gemm3300 us");
+});
+
 const cells = (row) => row.getByRole("cell");
 
 test("the overview opens first, with the report's figures", async ({ viewer, page }) => {

@@ -30,6 +30,7 @@ li { margin: .5em 0 }
 .steps b { position: absolute; top: 100%; left: 50%; translate: -50%; font-weight: normal }
 .steps p { display: grid; align-content: space-between; margin: -8px 6px -8px 0; text-align: right; white-space: nowrap }
 .p0 { background: #4478b8 } .p1 { background: #ee8355 } .p2 { background: #e0c341 } .p3 { background: #8886 }
+small span { display: inline-block }
 small i { display: inline-block; width: 9px; height: 9px; margin: 0 4px 0 10px }
 .flame { position: relative; font-size: 11px; line-height: 17px }
 .flame div { position: absolute; height: 17px; overflow: hidden; white-space: nowrap; text-indent: 3px;
@@ -43,7 +44,8 @@ tr:target { background: #e0c34155 }
 )html";
 
 constexpr std::string_view kHtmlLegend =
-    R"(<small><i class="p0"></i>compute<i class="p1"></i>exposed communication<i class="p2"></i>exposed copy<i class="p3"></i>idle</small>)";
+    R"(<small><span><i class="p0"></i>compute</span><span><i class="p1"></i>exposed communication</span>)"
+    R"(<span><i class="p2"></i>exposed copy</span><span><i class="p3"></i>idle</span></small>)";
 
 // A kernel's name can have thousands of characters.
 std::string html_name(std::string_view name) { return for_html(elide(name, 120)); }

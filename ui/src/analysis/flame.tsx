@@ -30,7 +30,7 @@ function Box({ box, shown, total }: { box: FlameBox; shown: number; total: numbe
         else flameRoot.value = box.id;
       }}
     >
-      {name}
+      <span>{name}</span>
     </button>
   );
 }

@@ -53,7 +53,7 @@ function Line({
               {cell || "(no name)"}
             </button>
           ) : (
-            cell
+            <span>{cell}</span>
           )}
         </td>
       ))}
@@ -96,7 +96,7 @@ export function SectionCard({ section, isWhole, onName }: Props): JSX.Element {
     <Card title={title} aside={aside} isWide>
       {section.plot && <PlotChart plot={section.plot} section={section} />}
       {lines.length > 0 && (
-        <table class="data figures">
+        <table class="data figures" style={{ "--text-columns": textColumns }}>
           <thead>
             <tr>
               {headings.map((heading, column) => (

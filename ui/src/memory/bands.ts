@@ -17,3 +17,7 @@ const COLOURS = [
 export function bandColour(band: number): string {
   return COLOURS[band] ?? "#a9b0ba";
 }
+
+export function withoutFolder(holder: string): string {
+  return holder.replace(/^.*\/(?=[^/]+:\d+ )/, "");
+}

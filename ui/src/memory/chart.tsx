@@ -4,7 +4,7 @@ import type { MemoryChart, MemoryUse, Span } from "../api";
 import { bytes, count, time } from "../format";
 import { memoryBand, memoryBands, memoryMoment, memoryZoom } from "../state";
 import { Notice, sum, useAnswer } from "../widgets";
-import { bandColour } from "./bands";
+import { bandColour, withoutFolder } from "./bands";
 
 const HEIGHT = 300;
 const LEFT = 62;
@@ -252,7 +252,7 @@ export function Chart({ use, chosen }: { use: MemoryUse; chosen: number }): JSX.
                 onClick={() => (memoryBand.value = memoryBand.value === band ? undefined : band)}
               >
                 <i class="swatch" style={{ background: bandColour(band) }} />
-                {name.replace(/^.*\/(?=[^/]+:\d+ )/, "")}
+                {withoutFolder(name)}
               </button>
             ),
         )}

@@ -3,7 +3,7 @@ import type { MemoryMoment } from "../api";
 import { bytes, count, counted } from "../format";
 import { memoryBand, memoryBands } from "../state";
 import { Answered, Card, useAnswer } from "../widgets";
-import { bandColour } from "./bands";
+import { bandColour, withoutFolder } from "./bands";
 
 function Stacks({ stacks, stackCount }: MemoryMoment): JSX.Element {
   return (
@@ -16,7 +16,7 @@ function Stacks({ stacks, stackCount }: MemoryMoment): JSX.Element {
             <span class="muted">
               {counted(blocks, "block")}, {category}
             </span>{" "}
-            {holder}
+            {withoutFolder(holder)}
           </summary>
           {frames.map(({ text, isModelCode }, depth) => (
             <p key={depth} class={isModelCode ? undefined : "muted"}>

@@ -7,10 +7,10 @@ import { goToSource } from "../timeline/navigation";
 import { Answered, Card, Tabs, useAnswer } from "../widgets";
 
 const FIGURES: [key: string, title: string, meaning: string][] = [
-  ["own", "Own time", "A step without its exposed communication. A late rank is dark."],
+  ["own", "Own time", "A step without its exposed communication. A late rank stands out."],
   ["step", "Step", "The whole step."],
   ["compute", "Compute", "The time in which a kernel computes."],
-  ["communication", "Communication", "Exposed communication. A rank that waits for others is dark."],
+  ["communication", "Communication", "Exposed communication. A rank that waits for others stands out."],
 ];
 
 /** The least excess that gets the darkest colour, so that a healthy job's noise stays pale. */
@@ -32,8 +32,8 @@ function Cells({
   return (
     <>
       <p class="muted">
-        {meaning} Ranks go across and steps down. The palest is the median, {duration(median)}, or less, and
-        the darkest {duration(darkest)}.
+        {meaning} Ranks go across and steps down. The faintest is the median, {duration(median)}, or less, and
+        the strongest {duration(darkest)}.
         {devicesInColumn * stepsInRow > 1 &&
           ` A cell is the highest of ${String(devicesInColumn * stepsInRow)}.`}
       </p>

@@ -45,6 +45,7 @@ struct Process {
   sqlite::NameInterner intern_call;  // without the version suffix
   StringId runtime_category = draft.strings.intern("cuda_runtime");
   StringId driver_category = draft.strings.intern("cuda_driver");
+  StringId kernel_category = draft.strings.intern("kernel");
   sqlite::TrackCache streams;
   sqlite::TrackCache threads;
   std::set<int32_t> devices;

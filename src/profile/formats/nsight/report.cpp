@@ -168,17 +168,34 @@ class ReportReader {
 
   using ArgFields = std::initializer_list<std::pair<const char*, uint32_t>>;
 
-  JsonObjectWriter args_in(const Message& message, ArgFields fields, JsonObjectWriter args = {}) const {
-    for (const auto& [key, number] : context_.keep_args ? fields : ArgFields()) {
+  static JsonObjectWriter args_in(const Message& message, ArgFields fields, JsonObjectWriter args = {}) {
+    for (const auto& [key, number] : fields) {
       if (message.has(number) && message.integer(number) != UINT32_MAX)
         args.add(key, message.integer(number));
     }
     return args;
   }
 
-  ArgsId activity_args(Process& process, const Message& event, JsonObjectWriter own) const {
+  static JsonObjectWriter own_args(uint32_t what, const Message& own) {
+    if (what == kCopy)
+      return args_in(own, {{"bytes", 1}, {"src device", 6}, {"dst device", 8}, {"graph node id", 11}});
+    if (what == kFill) return args_in(own, {{"bytes", 1}, {"value", 2}});
+    if (what == kGraph) return args_in(own, {{"graph id", 1}, {"graph exec id", 2}});
+    if (what == kSynchronisation) return args_in(own, {{"event id", 1}});
+    return args_in(own, {{"registers per thread", 21},
+                         {"static shared memory", 16},
+                         {"dynamic shared memory", 17},
+                         {"local memory per thread", 18},
+                         {"graph id", 29},
+                         {"graph node id", 27}})
+        .add_raw("grid", format_shape(std::array{own.integer(10), own.integer(11), own.integer(12)}))
+        .add_raw("block", format_shape(std::array{own.integer(13), own.integer(14), own.integer(15)}));
+  }
+
+  ArgsId activity_args(Process& process, const Message& event, const Message& own) const {
+    if (!context_.keep_args) return 0;
     return process.draft.args.add(
-        args_in(event, {{"context", 5}, {"correlation", 3}}, std::move(own)).text());
+        args_in(event, {{"context", 5}, {"correlation", 3}}, own_args(event.high().number, own)).text());
   }
 
   void add_work(const Message& event) {
@@ -187,42 +204,34 @@ class ReportReader {
     const Message own(event.high().bytes);
     const Activity activity = activity_in(event);
     process.device_by_context[event.integer(5)] = activity.device;
-    const auto add = [&](Kind kind, StringId name, const char* category, JsonObjectWriter args) {
-      const StringId category_id = process.name_for({-1, what}, [&] { return category; });
-      const Row row = process.add_activity(activity, kind, name, category_id,
-                                           activity_args(process, event, std::move(args)));
+    const auto add = [&](Kind kind, StringId name, const char* category) {
+      const StringId category_id =
+          what == kKernel ? process.kernel_category : process.draft.strings.intern(category);
+      const Row row =
+          process.add_activity(activity, kind, name, category_id, activity_args(process, event, own));
       if (kind == Kind::copy) process.draft.add_number(row, Detail::bytes, own.integer(1));
       return row;
     };
     if (what == kKernel) {
       const std::array grid{own.integer(10), own.integer(11), own.integer(12)};
-      JsonObjectWriter args = args_in(own, {{"registers per thread", 21},
-                                            {"static shared memory", 16},
-                                            {"dynamic shared memory", 17},
-                                            {"local memory per thread", 18},
-                                            {"graph id", 29},
-                                            {"graph node id", 27}});
-      if (context_.keep_args)
-        args.add_raw("grid", format_shape(grid))
-            .add_raw("block", format_shape(std::array{own.integer(13), own.integer(14), own.integer(15)}));
+
       StringId name = process.intern(own.integer(1));
       if (name == 0)
         name = process.name_for({what, own.integer(1)},
                                 [&] { return fmt::format("kernel {}", own.integer(1)); });
-      cuda::add_grid(process.draft, add(Kind::compute, name, "kernel", std::move(args)), grid);
+      cuda::add_grid(process.draft, add(Kind::compute, name, "kernel"), grid);
     } else if (what == kCopy) {
       const std::array<int64_t, 4> parts{what, own.integer(2), own.integer(4, -1), own.integer(5, -1)};
       add(Kind::copy, process.name_for(parts, [&] { return cuda::copy_name(parts[1], parts[2], parts[3]); }),
-          "gpu_memcpy",
-          args_in(own, {{"bytes", 1}, {"src device", 6}, {"dst device", 8}, {"graph node id", 11}}));
+          "gpu_memcpy");
     } else if (what == kFill) {
       add(Kind::copy,
           process.name_for({what, own.integer(4, -1)}, [&] { return cuda::fill_name(own.integer(4, -1)); }),
-          "gpu_memset", args_in(own, {{"bytes", 1}, {"value", 2}}));
+          "gpu_memset");
     } else {
       add(Kind::compute,
           process.name_for({what, own.integer(1)}, [&] { return cuda::graph_name(own.integer(1)); }),
-          "cuda_graph", args_in(own, {{"graph id", 1}, {"graph exec id", 2}}));
+          "cuda_graph");
     }
   }
 
@@ -273,7 +282,7 @@ class ReportReader {
     Process& process = context_.device_process(event.integer(8));
     const Message own(event.high().bytes);
     Context::add_wait(process, {activity_in(event), event.integer(5), own.integer(2), own.integer(1)},
-                      activity_args(process, event, args_in(own, {{"event id", 1}})));
+                      activity_args(process, event, own));
   }
 
   void add_call(const Message& call) {
@@ -303,7 +312,9 @@ class ReportReader {
             process,
             {call.integer(1), call.integer(2), thread, call.integer(7), call.integer(3),
              call.integer(6) == kDriver,
-             process.draft.args.add(args_in(call, {{"correlation", 3}, {"return value", 8}}).text())});
+             context_.keep_args
+                 ? process.draft.args.add(args_in(call, {{"correlation", 3}, {"return value", 8}}).text())
+                 : 0});
         break;
       }
       case kOverhead:
@@ -321,7 +332,7 @@ class ReportReader {
     context_.add_nvtx(
         {event.integer(1), event.integer(2), event.has(10) ? std::optional(event.integer(10)) : std::nullopt,
          event.integer(9), text.empty() ? context_.strings[event.integer(12, -1)] : text},
-        args_in(event, {{"domain", 13}}));
+        context_.keep_args ? args_in(event, {{"domain", 13}}) : JsonObjectWriter());
   }
 
   // The message holds the process's arguments too, which are never read.

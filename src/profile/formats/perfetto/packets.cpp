@@ -138,7 +138,7 @@ class PacketReader {
 
   chrome::Trace& trace_;
   TrackEvents events_;
-  std::unordered_map<int64_t, Sequence> sequences_;
+  RecentMap<Sequence> sequences_;
   std::map<int64_t, int64_t> offsets_;  // what to add to a clock to get the boot clock
   std::string unpacked_;
   int64_t gpu_packets_ = 0;

@@ -10,6 +10,22 @@
 
 namespace accelscope::perfetto {
 
+// A hash map with a small cache in front, since nearly every packet has one of a few ids.
+template <class T>
+class RecentMap {
+ public:
+  T& operator[](uint64_t id) {
+    auto& [recent_id, recent] = recent_.at(id % recent_.size());
+    if (recent == nullptr || recent_id != id) std::tie(recent_id, recent) = std::pair(id, &all_[id]);
+    return *recent;
+  }
+  const std::unordered_map<uint64_t, T>& all() const { return all_; }
+
+ private:
+  std::unordered_map<uint64_t, T> all_;
+  std::array<std::pair<uint64_t, T*>, 64> recent_{};
+};
+
 // Packets come from several writers. Each has a sequence, within which ids, defaults and some clocks hold.
 struct Sequence {
   struct OwnClock {
@@ -82,10 +98,10 @@ class TrackEvents {
     Notes notes;
   };
 
-  Fields read_fields(std::string_view bytes, const Sequence& sequence, JsonObjectWriter& args);
+  void read_fields(std::string_view bytes, const Sequence& sequence, Fields& fields, JsonObjectWriter& args);
   void add_annotation(std::string_view bytes, const Sequence& sequence, Notes& notes,
                       JsonObjectWriter& args) const;
-  Meaning meaning_of(StringId category);
+  const Meaning& meaning_of(StringId category);
   Row add_slice(const Fields& event, int64_t ts, TrackInfo& track, ArgsId args);
   void add_flows(Row slice, int64_t ts, bool on_device);
   void add_sample(const Fields& event, int64_t ts, TrackInfo& track, Sequence& sequence);
@@ -93,8 +109,8 @@ class TrackEvents {
 
   chrome::Trace& trace_;
   bool keep_args_;
-  std::unordered_map<uint64_t, TrackInfo> tracks_;
-  std::unordered_map<StringId, Meaning> meanings_;
+  RecentMap<TrackInfo> tracks_;
+  RecentMap<std::optional<Meaning>> meanings_;
   std::vector<std::pair<uint64_t, bool>> flows_;  // of the current event, and whether each ends there
   int64_t unknown_events_ = 0;
 };

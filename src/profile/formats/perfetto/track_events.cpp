@@ -85,7 +85,7 @@ void for_each_number(const protobuf::Field& field, bool is_fixed, Visit visit) {
 void TrackEvents::describe_track(std::string_view descriptor) {
   static const RE2 kGpu(R"(\bGPU ?(\d{1,6})\b)");
   const protobuf::Message own(descriptor);
-  check_room_for_track(tracks_.size());
+  check_room_for_track(tracks_.all().size());
   TrackInfo& info = tracks_[own.integer(track::kUuid)];
   const auto name_by = [&](std::string_view name) {
     if (!name.empty()) info.name = to_valid_utf8(name);
@@ -109,8 +109,9 @@ void TrackEvents::describe_track(std::string_view descriptor) {
   if (const std::string_view text = own.bytes(track::kDescription);
       is_own_export && text.starts_with(kOwnDevice)) {
     info.device = to_device(number_at_start(text.substr(kOwnDevice.size())).value_or(0));
-  } else if (const auto parent = tracks_.find(info.parent);
-             !is_own_export && !RE2::PartialMatch(info.name, kGpu, &info.device) && parent != tracks_.end()) {
+  } else if (const auto parent = tracks_.all().find(info.parent);
+             !is_own_export && !RE2::PartialMatch(info.name, kGpu, &info.device) &&
+             parent != tracks_.all().end()) {
     info.device = parent->second.device;
   }
 }
@@ -137,9 +138,8 @@ void TrackEvents::add_annotation(std::string_view bytes, const Sequence& sequenc
   if (name == "correlation") notes.correlation = number();
 }
 
-TrackEvents::Fields TrackEvents::read_fields(std::string_view bytes, const Sequence& sequence,
-                                             JsonObjectWriter& args) {
-  Fields fields{.track = sequence.default_track};
+void TrackEvents::read_fields(std::string_view bytes, const Sequence& sequence, Fields& fields,
+                              JsonObjectWriter& args) {
   flows_.clear();
   StringPool& strings = trace_.draft.strings;
   const auto intern = [&](std::string_view text) {
@@ -174,13 +174,12 @@ TrackEvents::Fields TrackEvents::read_fields(std::string_view bytes, const Seque
       default: break;
     }
   });
-  return fields;
 }
 
-TrackEvents::Meaning TrackEvents::meaning_of(StringId category) {
-  const auto [entry, is_new] = meanings_.try_emplace(category);
-  Meaning& meaning = entry->second;
-  if (!is_new) return meaning;
+const TrackEvents::Meaning& TrackEvents::meaning_of(StringId category) {
+  std::optional<Meaning>& known = meanings_[category];
+  if (known) return *known;
+  Meaning& meaning = known.emplace();
   const std::string_view name = trace_.draft.strings[category];
   if (const auto* own = std::ranges::find(kKindNames, name); is_own_export && own != kKindNames.end()) {
     meaning.kind = static_cast<Kind>(own - kKindNames.begin());
@@ -200,7 +199,7 @@ TrackEvents::Meaning TrackEvents::meaning_of(StringId category) {
 
 Row TrackEvents::add_slice(const Fields& event, int64_t ts, TrackInfo& track, ArgsId args) {
   Draft& draft = trace_.draft;
-  const Meaning meaning = meaning_of(event.category);
+  const Meaning& meaning = meaning_of(event.category);
   const Notes& notes = event.notes;
   StringId name = event.name;
   int32_t device = is_own_export ? track.device : kHost;
@@ -261,7 +260,9 @@ void TrackEvents::add_sample(const Fields& event, int64_t ts, TrackInfo& track, 
 
 void TrackEvents::add(std::string_view event, int64_t ts, Sequence& sequence) {
   JsonObjectWriter args;
-  const Fields fields = read_fields(event, sequence, args);
+  Fields fields;
+  fields.track = sequence.default_track;
+  read_fields(event, sequence, fields, args);
   if (fields.type < event::kBegin || fields.type > event::kCounter) {
     ++unknown_events_;
     return;
@@ -270,7 +271,7 @@ void TrackEvents::add(std::string_view event, int64_t ts, Sequence& sequence) {
     log_bad_time(trace_.draft.problems);
     return;
   }
-  check_room_for_track(tracks_.size());
+  check_room_for_track(tracks_.all().size());
   TrackInfo& track = tracks_[fields.track];
   if (fields.type == event::kCounter) {
     add_sample(fields, ts, track, sequence);
@@ -286,18 +287,18 @@ void TrackEvents::add(std::string_view event, int64_t ts, Sequence& sequence) {
 
 // A track with no process above it goes under the name of the outermost track.
 std::string TrackEvents::pid_of(uint64_t uuid) {
-  const TrackInfo* track = &tracks_.at(uuid);
+  const TrackInfo* track = &tracks_.all().at(uuid);
   int depth = 0;
-  for (; !track->pid && track->parent != 0 && tracks_.contains(track->parent) && depth < kDeepestParent;
+  for (; !track->pid && track->parent != 0 && tracks_.all().contains(track->parent) && depth < kDeepestParent;
        ++depth)
-    track = &tracks_.at(track->parent);
+    track = &tracks_.all().at(track->parent);
   if (track->pid) return std::to_string(*track->pid);
   return depth == 0 || track->name.empty() ? "Global" : track->name;
 }
 
 void TrackEvents::finish() {
   trace_.names_its_ranks = is_own_export;
-  for (const auto& [uuid, track] : tracks_) {
+  for (const auto& [uuid, track] : tracks_.all()) {
     if (track.by_device.empty() && !track.series) continue;
     const std::string pid = pid_of(uuid);
     for (const auto& [device, index] : track.by_device) {

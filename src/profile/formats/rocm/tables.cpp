@@ -32,29 +32,29 @@ class TableReader {
   }
 
  private:
-  int64_t number(Column column, int64_t fallback = 0) {
+  int64_t number(const Column& column, int64_t fallback = 0) {
     if (!column) return fallback;
-    if (const auto plain = csv_.digits(column)) return *plain;
-    return parse_scaled(csv_.optional_decimal(column), 0).value_or(fallback);
+    const int64_t plain = csv_.digits(*column);
+    return plain >= 0 ? plain : parse_scaled(csv_.optional_decimal(column), 0).value_or(fallback);
   }
 
   // A spreadsheet shows a long number as 3.42E+14, and saves it so.
-  std::optional<int64_t> time(Column column) {
-    if (const auto plain = csv_.digits(column)) return plain;
+  int64_t time(size_t column) {
+    if (const int64_t plain = csv_.digits(column); plain >= 0) return plain;
     const std::string_view text = csv_.decimal(column);
     if (text.find_first_of("eE") != std::string_view::npos)
       throw csv_.error("a time has been rounded, as a spreadsheet does",
                        "Use the file as the profiler wrote it.");
-    return parse_scaled(text, 0);
+    return parse_scaled(text, 0).value_or(INT64_MIN);
   }
 
   // Moves to the next row that has its times.
   bool next() {
     while (csv_.next()) {
-      const auto start = time(start_);
-      const auto end = time(end_);
-      if (start && end) {
-        work_ = {*start, *end, 0, number(stream_), number(queue_, -1), number(correlation_)};
+      const int64_t start = time(start_);
+      const int64_t end = time(end_);
+      if (is_valid_time(start) && is_valid_time(end)) {
+        work_ = {start, end, 0, number(stream_), number(queue_, -1), number(correlation_)};
         return true;
       }
       log_bad_time(builder_.draft.problems, csv_.line());
@@ -64,7 +64,7 @@ class TableReader {
 
   // "1" and "Agent 1" count CPUs too. "GPU 1" does not, and gives a key that no listed agent has.
   int64_t agent(Column column) {
-    if (const auto plain = csv_.digits(column)) return to_device(*plain);
+    if (const int64_t plain = column ? csv_.digits(*column) : -1; plain >= 0) return to_device(plain);
     const std::string_view text = csv_.text(column);
     const int64_t index = to_device(parse_scaled(text.substr(text.rfind(' ') + 1), 0).value_or(0));
     if (!starts_with_any(text, {"GPU", "CPU"})) return index;
@@ -113,8 +113,8 @@ class TableReader {
 
   Builder& builder_;
   csv::Reader csv_;
-  Column start_ = csv_.column("Start_Timestamp");
-  Column end_ = csv_.column("End_Timestamp");
+  size_t start_ = csv_.column("Start_Timestamp").value_or(0);
+  size_t end_ = csv_.column("End_Timestamp").value_or(0);
   Column correlation_ = csv_.column("Correlation_Id");
   Column stream_ = csv_.column("Stream_Id");
   Column queue_ = csv_.column("Queue_Id");

@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "profile/analysis/core/rank/by_name.h"
+#include "profile/analysis/core/rank/steps.h"
 #include "profile/model/names/short_name.h"
 
 namespace accelscope {
@@ -41,13 +42,30 @@ int64_t newly_covered(int64_t& covered_until, Interval child) {
   return covered_until - from;
 }
 
+// The totals of a whole profile leave it out, as the report's do.
+std::vector<Row> work_before_capture(const Partition& partition) {
+  const Launches launches(partition);
+  const std::vector<DeviceWork> devices = collect_work(partition);
+  const Steps steps(partition, launches, devices);
+  std::vector<Row> rows;
+  for (const DeviceWork& device : devices) {
+    for (const Work& work : device.work) {
+      if (steps.is_before_capture(work)) rows.push_back(work.slice);
+    }
+  }
+  std::ranges::sort(rows);
+  return rows;
+}
+
 class Totaller {
  public:
   Totaller(const TimelineSource& source, std::optional<Interval> time)
       : source_(source),
         slices_(source.partition.slices),
         time_(time),
-        groups_(source.partition.strings.size()) {}
+        groups_(source.partition.strings.size()) {
+    if (!time) before_capture_ = work_before_capture(source.partition);
+  }
 
   void add_track(size_t number) {
     const TrackIndex* index = time_ ? &source_.track(number) : nullptr;
@@ -83,7 +101,7 @@ class Totaller {
   };
 
   void add(Row row, const TimelineClock& clock) {
-    if (source_.partition.is_outlier(row)) return;
+    if (source_.partition.is_outlier(row) || std::ranges::binary_search(before_capture_, row)) return;
     Interval time{clock(slices_.ts[row]), clock(slices_.ts[row] + slices_.dur[row])};
     if (time_) time = {std::max(time.start, time_->start), std::min(time.end, time_->end)};
 
@@ -108,6 +126,7 @@ class Totaller {
   const Slices& slices_;
   std::optional<Interval> time_;
   ByName<Group> groups_;
+  std::vector<Row> before_capture_;
   std::vector<Open> open_at_depth_;
 };
 
