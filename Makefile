@@ -11,7 +11,7 @@ comma := ,
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DACCELSCOPE_WERROR=$(WERROR) $(2) >/dev/null && \
         cmake --build $(1) -j $(JOBS) --target $(3)
 
-.PHONY: all deb check-deb tarball wheel aarch64 demo test test-sanitized fuzz lint lint-quick tidy format docs ptx gpu-bundle gpu-check bench clean
+.PHONY: all deb check-deb tarball wheel aarch64 demo test sanitized test-sanitized fuzz lint lint-quick tidy format docs ptx gpu-bundle gpu-check bench clean
 
 all:
 	@scripts/install-packages build
@@ -60,12 +60,15 @@ test:
 # One release of CUPTI is enough: the two differ in their records, not in their threads.
 THREADED_TESTS := Parallel|^Record(Devices)?[.]|RecordCuda.*13
 
+sanitized:
+	@$(call build,$(BUILD)-asan,-DACCELSCOPE_TESTS=ON -DACCELSCOPE_SANITIZE=address$(comma)undefined,all)
+	@$(call build,$(BUILD)-tsan,-DACCELSCOPE_TESTS=ON -DACCELSCOPE_SANITIZE=thread,all)
+
 # TSan cannot place its shadow memory on kernels that randomise addresses widely, hence setarch.
 test-sanitized:
 	@scripts/install-packages build test
-	@$(call build,$(BUILD)-asan,-DACCELSCOPE_TESTS=ON -DACCELSCOPE_SANITIZE=address$(comma)undefined,all)
+	@$(MAKE) --no-print-directory sanitized
 	ctest --test-dir $(BUILD)-asan -j $(JOBS) --output-on-failure
-	@$(call build,$(BUILD)-tsan,-DACCELSCOPE_TESTS=ON -DACCELSCOPE_SANITIZE=thread,all)
 	setarch -R ctest --test-dir $(BUILD)-tsan -j $(JOBS) --output-on-failure -R '$(THREADED_TESTS)'
 
 fuzz:

@@ -134,7 +134,8 @@ Report load_memory_report(std::span<const fs::path> paths, LoadOptions options) 
   Report report = load_report(paths, options, {});
   if (memory::gravest(report) != nullptr) return report;
   warn_about(report.problems);
-  throw InputError(paths.front(), "holds neither a memory snapshot nor a profile that recorded memory",
+  throw InputError(paths.front(),
+                   "holds neither a memory snapshot nor a profile that recorded a device's memory",
                    "Save one with torch.cuda.memory._dump_snapshot, or profile with profile_memory=True.");
 }
 

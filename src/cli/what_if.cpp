@@ -53,6 +53,6 @@ std::function<Exit()> declare_what_if(Flags& flags) {
 }  // namespace
 
 const Command kWhatIfCommand{"what-if", "Predict the step time after a change",
-                             "what-if profiles/ --scale gemm=0.5 --without data-loader", declare_what_if};
+                             "what-if profiles/ --scale aten::mm=0.5 --without data-loader", declare_what_if};
 
 }  // namespace accelscope::cli

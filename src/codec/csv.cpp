@@ -43,7 +43,9 @@ size_t split_record(std::string_view text, char separator, Fields& fields, Rewri
                       limit::kCsvColumns));
     }
     size_t at = start;
-    while (at < text.size() && text[at] != '"' && !ends_field(text[at], separator)) ++at;
+    // Digits, which most fields are made of, need one comparison.
+    while (at < text.size() && (is_digit(text[at]) || (text[at] != '"' && !ends_field(text[at], separator))))
+      ++at;
     if (at == text.size() || text[at] != '"') {
       fields.emplace_back(text.data() + start, at - start);
     } else if (const size_t close = at == start ? text.find('"', at + 1) : text.size();

@@ -222,8 +222,11 @@ std::string Tool::call(OpenProfiles& open, const Json& arguments, Progress& prog
   for (const auto& given : arguments.items()) {
     const auto parameter =
         std::ranges::find_if(parameters, [&](const Parameter& one) { return given.key() == one.name; });
-    if (parameter == parameters.end())
-      throw Error(fmt::format("{} has no argument '{}'.", name, given.key()));
+    if (parameter == parameters.end()) {
+      std::vector<std::string> known(parameters.size());
+      std::ranges::transform(parameters, known.begin(), &Parameter::name);
+      throw Error(fmt::format("{} has no argument '{}'. It takes {}.", name, given.key(), join(known, ", ")));
+    }
     if (!fits(given.value(), *parameter))
       throw Error(fmt::format("{} must be of type {}: {}", parameter->name, json_type(*parameter),
                               parameter->description));
@@ -277,7 +280,7 @@ const std::vector<Tool>& tools() {
        "afterwards.",
        {kPaths,
         {"scale", texts, false,
-         R"(Changes as REGEX=FACTOR: "gemm=0.5" halves the work whose kernel, operator, module or annotation matches.)"},
+         R"(Changes as REGEX=FACTOR: "aten::mm=0.5" halves the work whose kernel, operator, module or annotation matches.)"},
         {"without", texts, false, R"(Kinds of findings to mend, such as "data-loader".)"},
         kRanks,
         kSteps,

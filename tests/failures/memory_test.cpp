@@ -324,6 +324,20 @@ TEST_F(Memory, ComparesTwoSnapshotsAndNamesTheWorstOfMany) {
   EXPECT_EQ(run_shell(path(), "$A summarise . -o .s >/dev/null && rm *.pickle && $A memory .s").out, text);
 }
 
+TEST_F(Memory, ComparesTheSecondFileGivenWithTheFirst) {
+  train(4);
+  save("before.pickle");
+  start_again();
+  train(4, [&](int) { take(2, kept_here); });
+  save("after.pickle");
+  const auto change = [&](const std::string& files) {
+    return nlohmann::json::parse(
+        run_shell(path(), "$A memory --format json " + files).out)["changes"][0]["delta_bytes"];
+  };
+  EXPECT_EQ(change("before.pickle after.pickle"), 8 << 20);
+  EXPECT_EQ(change("after.pickle before.pickle"), -(8 << 20));
+}
+
 TEST_F(Memory, CallsNoCutFileHealthyOrTooLarge) {
   train(4);
   const std::string bytes = pickled(snapshot());

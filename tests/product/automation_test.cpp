@@ -68,6 +68,10 @@ TEST_F(Automation, EachBriefHasTheVerdictItsEvidenceAndCommandsThatRun) {
   EXPECT_EQ(brief_of("dump show good")["verdict"], "no-nan");
   EXPECT_EQ(brief_of("dump show bad")["verdict"], "nan");
   EXPECT_EQ(brief_of("dump compare good good")["verdict"], "agree");
+  for (const std::string command : {"$A dump show good", "$A dump compare good good"}) {
+    EXPECT_FALSE(nlohmann::json::parse(shell(command + " --format json").out)["tensors"].empty());
+    EXPECT_EQ(nlohmann::json::parse(shell(command + " --format json --top 0").out)["tensors"].size(), 0);
+  }
   EXPECT_EQ(brief_of("dump compare bad good")["verdict"], "diverge");
   write("node.json", read_bytes("tests/samples/bandwidth-v1.json"));
   EXPECT_EQ(brief_of("bandwidth node.json")["figures"]["results"], 1);
@@ -103,6 +107,20 @@ TEST_F(Automation, FailOnPassesOnlyAProfileThatCouldHaveShownTheFault) {
   EXPECT_THAT(shell("$A report cut.json --fail-on any").err, HasSubstr("cannot tell"));
   write_trace("kernels.json", {kernel("gemm", 0, 1000)});
   EXPECT_EQ(status("kernels.json --fail-on data-loader"), 2);
+}
+
+TEST_F(Automation, OneCollectiveCannotClearAJobOfStragglers) {
+  for (const int collectives : {1, 3}) {
+    for (const int rank : {0, 1}) {
+      SimulatedRank own;
+      for (int call = 1; call <= collectives; ++call) {
+        own.run("aten::mm", "gemm", 1000);
+        own.collective(2000 * int64_t{call});
+      }
+      write_trace(fmt::format("rank{}.json", rank), own.events);
+    }
+    EXPECT_EQ(shell("$A report . --fail-on straggler").status, collectives == 1 ? 2 : 0);
+  }
 }
 
 TEST_F(Automation, ATableGoesByEitherNameEverywhere) {

@@ -79,7 +79,7 @@ def test_a_loop_is_timed_without_the_profiler_then_traced_and_reported_at_its_en
 @pytest.mark.parametrize("count", [0, 5, 6, 7])
 def test_a_loop_that_ends_early_says_so_and_keeps_what_was_traced(tmp_path, count):
     with (
-        pytest.warns(UserWarning, match=f"called {count} times, and a whole trace needs 8"),
+        pytest.warns(UserWarning, match=f"needs 8 calls of step.., and the loop made {count}"),
         accelscope.profile(tmp_path, skip=1, timed=3, steps=2) as profiler,
     ):
         for _ in range(count):

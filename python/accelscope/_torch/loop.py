@@ -79,7 +79,7 @@ class LoopProfiler:
             print_report(self.trace)
         if kind is None and self._done < self._tracing_to:
             warnings.warn(
-                f"accelscope: step() was called {self._done} times, "
-                f"and a whole trace needs {self._tracing_to}. Run more steps, or lower skip and timed.",
+                f"accelscope: a whole trace needs {self._tracing_to} calls of step(), "
+                f"and the loop made {self._done}. Run more steps, or lower skip and timed.",
                 stacklevel=2,
             )

@@ -173,8 +173,10 @@ Brief brief_of(std::span<const Judged> results, const BandwidthFlags& flags) {
   }
   if (!brief.findings.empty()) brief.verdict = "unhealthy";
   if (brief.verdict == "cannot-tell" && brief.doubts.empty()) brief.doubts = {kNothingToCompare};
-  brief.message = fmt::format("{} in {}.", counted(std::ssize(brief.findings), "concern"),
-                              counted(std::ssize(results), "result"));
+  brief.message = fmt::format(
+      "{} in {}.",
+      brief.findings.empty() ? "Nothing stands out" : counted(std::ssize(brief.findings), "concern"),
+      counted(std::ssize(results), "result"));
   if (brief.verdict == "cannot-tell") brief.message = "It cannot be told: " + brief.doubts.front();
   if (const auto files = flags.files.empty() && flags.output ? std::vector{*flags.output} : flags.files;
       !files.empty())

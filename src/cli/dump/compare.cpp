@@ -39,14 +39,14 @@ std::optional<double> parse_tolerance(const char* flag, const std::optional<std:
   return number;
 }
 
-void write_json(const ComparedDumps& dumps, std::span<const Problem> problems) {
+void write_json(const ComparedDumps& dumps, std::span<const Problem> problems, const DumpFilters& filters) {
   const DumpComparison& comparison = dumps.comparison;
   std::cout << JsonObjectWriter()
                    .add_raw("first_divergence", json_first_divergence(comparison))
                    .add("message", comparison.verdict())
                    .add_raw("doubts", json_doubts(comparison))
-                   .add_raw("tensors", json_rows(compared_table(comparison)))
-                   .add_raw("unmatched", json_rows(unmatched_table(comparison)))
+                   .add_raw("tensors", json_rows(filters.first_rows(compared_table(comparison))))
+                   .add_raw("unmatched", json_rows(filters.first_rows(unmatched_table(comparison))))
                    .add_raw("problems", json_rows(table_of(problems)))
                    .text()
             << '\n';
@@ -82,10 +82,11 @@ Exit run_compare(const CompareFlags& flags) {
     std::cout
         << dump_comparison_brief(*dumps, shell_paths(flags.paths) + flags.filters.words() + matching).json();
   } else if (format == OutputFormat::json) {
-    write_json(*dumps, problems);
+    write_json(*dumps, problems, flags.filters);
   } else if (format == OutputFormat::csv || !flags.table.empty()) {
     warn_about(problems);
-    write_table((flags.table == "unmatched" ? unmatched_table : compared_table)(dumps->comparison),
+    write_table(flags.filters.first_rows(
+                    (flags.table == "unmatched" ? unmatched_table : compared_table)(dumps->comparison)),
                 *make_row_writer(format, std::cout));
   } else {
     write_page(dump_comparison_page(dumps->comparison, dumps->test, problems, flags.filters.top()), format);

@@ -12,10 +12,15 @@ void DumpFilters::declare(Flags& flags) {
 }
 
 void DumpFilters::declare_top(Flags& flags) {
-  flags.number("--top", top_, 0, INT32_MAX, "Tensors to list on the screen (default: 24)");
+  flags.number("--top", top_, 0, INT32_MAX, "Tensors to list (default: 24 on the screen, all in tables)");
 }
 
 int DumpFilters::threads() const { return threads_.value_or(available_cores()); }
+
+Table DumpFilters::first_rows(Table table) const {
+  if (top_) table.rows.resize(std::min<size_t>(table.rows.size(), *top_));
+  return table;
+}
 
 size_t DumpFilters::top() const {
   constexpr int kUsual = 24;

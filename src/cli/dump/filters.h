@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/dumps.h"
+#include "base/table.h"
 #include "cli/command.h"
 
 namespace accelscope::cli {
@@ -16,6 +17,8 @@ class DumpFilters {
   std::string words() const { return filter_.as_flags(); }
   int threads() const;
   size_t top() const;
+  // All rows, unless --top was given.
+  Table first_rows(Table table) const;
 
  private:
   DumpFilter filter_;

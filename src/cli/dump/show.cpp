@@ -33,13 +33,13 @@ Exit run_show(const ShowFlags& flags) {
   } else if (format == OutputFormat::json) {
     std::cout << json_first_faults(faults)
                      .add_raw("watched", json_rows(watched_table(dump)))
-                     .add_raw("tensors", json_rows(tensor_table(dump)))
+                     .add_raw("tensors", json_rows(flags.filters.first_rows(tensor_table(dump))))
                      .add_raw("problems", json_rows(table_of(dump.problems)))
                      .text()
               << '\n';
   } else if (format == OutputFormat::csv) {
     warn_about(dump.problems);
-    write_table(tensor_table(dump), *make_row_writer(format, std::cout));
+    write_table(flags.filters.first_rows(tensor_table(dump)), *make_row_writer(format, std::cout));
   } else {
     write_page(dump_page(dump, faults, flags.filters.top()), format);
   }

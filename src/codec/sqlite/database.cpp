@@ -4,6 +4,8 @@
 
 #include <cctype>
 
+#include <endian.h>
+#include <fstream>
 #include "base/input_files.h"
 #include "base/text.h"
 #include "codec/sqlite/table_cursor.h"
@@ -18,6 +20,13 @@ std::string immutable_uri(const fs::path& path) {
     uri += std::isalnum(byte) != 0 || c == '/' ? std::string(1, c) : fmt::format("%{:02X}", byte);
   }
   return uri + "?immutable=1";
+}
+
+// From the header, since SQLite's own count stops at the end of the file.
+int64_t stated_pages(const fs::path& path) {
+  uint32_t pages = 0;
+  std::ifstream(path, std::ios::binary).seekg(28).read(reinterpret_cast<char*>(&pages), sizeof pages);
+  return be32toh(pages);
 }
 
 std::string identifier(std::string_view name) { return '"' + replace_all(name, "\"", "\"\"") + '"'; }
@@ -57,14 +66,11 @@ Database::Database(const fs::path& path, int threads, Progress* progress)
     if (row.text(0) == "table") tables_.emplace(row.text(1));
   }
   if (tables_.empty() && !damaged_tables_.empty()) fail_as_damaged(path);
-  int64_t pages = 0;
   for (Scan row = select("sqlite_master", {"page_size"}, "pragma_page_size"); row.next();) {
     page_bytes_ = row.integer(0);
   }
-  for (Scan row = select("sqlite_master", {"page_count"}, "pragma_page_count"); row.next();) {
-    pages = row.integer(0);
-  }
-  if (const auto bytes = static_cast<int64_t>(size_on_disk(path)); !copy_ && pages * page_bytes_ > bytes) {
+  if (const auto bytes = static_cast<int64_t>(size_on_disk(path));
+      !copy_ && stated_pages(path) * page_bytes_ > bytes) {
     problems_.add(problem_kind::kTruncated, "the database is cut off; the rows that can be reached are kept",
                   bytes);
   }

@@ -69,7 +69,11 @@ std::vector<Run> split_off_wanted(std::vector<Run>& runs, const LoadOptions& opt
 
 void take_side_inputs(std::span<const fs::path> paths, std::vector<Run>& runs, const LoadOptions& options,
                       Profile& profile, ProblemLog& problems) {
-  const std::vector<Run> own = split_off_wanted(runs, options);
+  std::vector<Run> own = split_off_wanted(runs, options);
+  // Two files are compared as before and after, so they keep the order in which they were given.
+  if (std::error_code error;
+      own.size() == 2 && paths.size() == 2 && fs::equivalent(own[0].front().path, paths[1], error))
+    std::swap(own[0], own[1]);
   for (const Run& run : own) {
     if (options.read.progress != nullptr && run.front().read_content)
       options.read.progress->expect(size_on_disk(run.front().path));

@@ -139,9 +139,12 @@ void CollectiveSummary::finish(Report& report) {
 
 Topic collectives_topic() {  // NOLINT(misc-use-internal-linkage): topics.cpp calls it.
   constexpr auto lack_of_peers = [](const Report& report) -> std::string {
-    return report.waiting.empty()
-               ? "no collective of one rank matches another's. Give the profiles of all ranks."
-               : "";
+    if (report.waiting.empty())
+      return "no collective of one rank matches another's. Give the profiles of all ranks.";
+    const auto repeats = [&](const Summary::Device& device) { return report.waiting_of(device).calls > 1; };
+    return std::ranges::any_of(report.devices, repeats)
+               ? ""
+               : "one collective cannot show a pattern. Give more steps.";
   };
   Topic topic{.name = "collectives",
               .make_state = state_of<CollectiveSummary>,

@@ -36,11 +36,26 @@ namespace {
   return invalid == 0 && ns <= limit::kTimeNs ? static_cast<int64_t>(ns) : -1;
 }
 
-[[gnu::always_inline]] inline std::optional<int64_t> time_of(JsonView json) {
+// An optional would pass through memory here, and stall the processor on every event.
+constexpr int64_t kNoTime = INT64_MIN;
+
+[[gnu::always_inline]] inline int64_t time_of(JsonView json) {
   const std::string_view text = json.unquoted();
   if (const int64_t usual = usual_time(text); usual >= 0) return usual;
-  const auto ns = parse_micros_as_ns(text);
-  return ns && is_valid_time(*ns) ? ns : std::nullopt;
+  const int64_t ns = parse_micros_as_ns(text).value_or(kNoTime);
+  return is_valid_time(ns) ? ns : kNoTime;
+}
+
+// Gives the fallback for what is no whole number.
+int64_t integer_of(JsonView json, int64_t fallback) {
+  const std::string_view padded = json.raw();
+  const size_t high = padded.size() > 8 ? padded.size() - 8 : 0;
+  uint64_t invalid = padded.empty() || padded.size() > 16 ? 1 : 0;
+  const uint64_t number = invalid != 0
+                              ? 0
+                              : (eight_digits(padded.data(), high, invalid) * 100'000'000) +
+                                    eight_digits(padded.data() + high, padded.size() - high, invalid);
+  return invalid == 0 ? static_cast<int64_t>(number) : json.integer().value_or(fallback);
 }
 
 bool is_true(JsonView json) { return json.unquoted() == "true" || json.unquoted() == "1"; }
@@ -158,8 +173,8 @@ void EventDecoder::decode_event(const EventCursor& event) {
   const Category category = category_of(event[Field::cat]);
   if (category.meaning.repeats_launches && (phase == 's' || phase == 'f')) return;
 
-  if (const auto ts = time_of(event[Field::ts])) {
-    decode_timed(event, phase, category, *ts);
+  if (const int64_t ts = time_of(event[Field::ts]); ts != kNoTime) {
+    decode_timed(event, phase, category, ts);
   } else {
     log_bad_time(batch_->problems, position_);
   }
@@ -192,19 +207,19 @@ void EventDecoder::decode_timed(const EventCursor& event, char phase, const Cate
 }
 
 void EventDecoder::add_complete(const EventCursor& event, const Category& category, int64_t ts) {
-  std::optional<int64_t> dur = time_of(event[Field::dur]);
+  int64_t dur = time_of(event[Field::dur]);
   if (event.has(Field::begin_ns)) {  // rocprof cuts `ts` and `dur` to whole microseconds.
     const int64_t begin = event[Field::begin_ns].integer().value_or(INT64_MAX);
     const int64_t end = event[Field::end_ns].integer().value_or(INT64_MAX);
     if (is_valid_time(begin) && is_valid_time(end) && std::abs(begin - ts) < 1000)
       std::tie(ts, dur) = std::pair(begin, end - begin);
   }
-  if (!event.has(Field::dur) || (dur && *dur < 0)) {
+  if (!event.has(Field::dur) || (dur != kNoTime && dur < 0)) {
     log_negative_duration(batch_->problems, position_);
     dur = 0;
   }
-  if (dur && is_valid_time(ts + *dur)) {
-    add_slice(event, category, ts, *dur, track_of(event, category));
+  if (dur != kNoTime && is_valid_time(ts + dur)) {
+    add_slice(event, category, ts, dur, track_of(event, category));
   } else {
     log_bad_time(batch_->problems, position_);
   }
@@ -302,7 +317,7 @@ Row EventDecoder::add_slice(const EventCursor& event, const Category& category, 
        .kind = meaning.name_decides ? device_kind_by_name(name.unquoted()) : meaning.kind});
   add_details(event, row, meaning.kind);
   if (event.has(Field::correlation)) {
-    const int64_t id = event[Field::correlation].integer().value_or(0);
+    const int64_t id = integer_of(event[Field::correlation], 0);
     if (id > 0) batch_->correlations.push_back({id, row});
   }
   if (event.has(Field::bind_id)) {
@@ -349,10 +364,11 @@ uint32_t EventDecoder::track_of(const EventCursor& event, const Category& catego
     return track_of(pid, tid, kHost);
   // ONNX Runtime puts every kernel on thread -1.
   if (tid.raw() == "-1" && event.has(Field::stream)) tid = event[Field::stream];
-  auto device = event[Field::device].integer();
+  int64_t device = integer_of(event[Field::device], INT64_MIN);
   // The pid is the device, and a merged trace has the rank's label before it.
-  if (!device) device = JsonView(pid.unquoted().substr(pid.unquoted().rfind(' ') + 1)).integer();
-  return track_of(pid, tid, to_device(device.value_or(0)));
+  if (device == INT64_MIN)
+    device = integer_of(JsonView(pid.unquoted().substr(pid.unquoted().rfind(' ') + 1)), 0);
+  return track_of(pid, tid, to_device(device));
 }
 
 uint32_t EventDecoder::track_of(JsonView pid, JsonView tid, int32_t device) {

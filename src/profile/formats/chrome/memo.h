@@ -49,13 +49,17 @@ class ShortMemo {
   using Key = std::array<uint64_t, kWords>;
 
   template <class Ask>
-  const Answer& get(const Key& key, Ask ask) {
+  [[gnu::always_inline]] const Answer& get(const Key& key, Ask ask) {
     uint64_t mixed = 0;
-    for (const uint64_t word : key) mixed = (mixed + word) * 0x9e3779b97f4a7c15;
-    Slot& slot = slots_[mixed >> 56U];
+#pragma GCC unroll 8
+    for (size_t index = 0; index < kWords; ++index)
+      mixed ^= std::rotl(key[index], static_cast<int>(13 * index));
+    Slot& slot = slots_[(mixed * 0x9e3779b97f4a7c15) >> 56U];
     uint64_t differences = slot.is_set ? 0 : 1;
+#pragma GCC unroll 8
     for (size_t index = 0; index < kWords; ++index) differences |= slot.key[index] ^ key[index];
-    if (differences != 0) slot = {key, ask(), true};
+    if (differences != 0) [[unlikely]]
+      slot = {key, ask(), true};
     return slot.answer;
   }
 

@@ -71,15 +71,15 @@ class TrackEvents {
     int64_t ends_to_skip = 0;
   };
 
-  // The annotations that shape the model.
+  // The annotations that shape the model, or -1.
   struct Notes {
-    std::optional<int64_t> end;
-    std::optional<int32_t> device;
-    std::optional<int32_t> from_device;
+    int64_t end = -1;
+    int32_t device = -1;
+    int32_t from_device = -1;
     int64_t bytes = -1;
-    int64_t grid = 0;
-    int64_t workgroup = 0;
-    int64_t correlation = 0;
+    int64_t grid = -1;
+    int64_t workgroup = -1;
+    int64_t correlation = -1;
   };
 
   struct Meaning {

@@ -205,8 +205,8 @@ Row TrackEvents::add_slice(const Fields& event, int64_t ts, TrackInfo& track, Ar
   int32_t device = is_own_export ? track.device : kHost;
   if (meaning.on_device) {
     const std::string_view text = draft.strings[name];
-    device =
-        (text.ends_with("TO_HOST") ? notes.from_device : notes.device).value_or(std::max(track.device, 0));
+    device = text.ends_with("TO_HOST") ? notes.from_device : notes.device;
+    if (device < 0) device = std::max(track.device, 0);
     if (meaning.is_rocm && rocm::kernel_name(text) != text)
       name = draft.strings.intern(std::string(rocm::kernel_name(text)));
   }
@@ -217,10 +217,10 @@ Row TrackEvents::add_slice(const Fields& event, int64_t ts, TrackInfo& track, Ar
   }
   // rocprofv3's kernels can overlap on one track, where begins and ends would pair up wrongly. It states
   // their ends.
-  const bool has_end = meaning.is_rocm && notes.end && event.type == event::kBegin;
+  const bool has_end = meaning.is_rocm && notes.end >= 0 && event.type == event::kBegin;
   track.ends_to_skip += has_end ? 1 : 0;
   const Row slice =
-      draft.add_slice(place->second, ts, has_end ? *notes.end : ts,
+      draft.add_slice(place->second, ts, has_end ? notes.end : ts,
                       event.type == event::kInstant && !is_own_export ? Kind::instant : meaning.kind, name,
                       is_own_export ? event.second_category : event.category, args);
   if (slice == kNoRow) return slice;

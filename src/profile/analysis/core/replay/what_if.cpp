@@ -22,7 +22,7 @@ Prediction::Scaled parse_scale(const std::string& text) {
   if (!factor || equals == 0 || *factor < 0 || *factor > kLargestFactor)
     throw Error(
         fmt::format("--scale cannot be '{}'. It takes a regular expression and a factor from 0 to {}, such "
-                    "as gemm=0.5.",
+                    "as aten::mm=0.5.",
                     text, kLargestFactor));
   const std::string pattern = text.substr(0, equals);
   if (const RE2 compiled(pattern, RE2::Quiet); !compiled.ok())
