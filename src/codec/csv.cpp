@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include <simdjson.h>
 #include "base/decimal.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -141,7 +142,7 @@ bool Reader::read_record() {
       at_ += record.size();
       line_ = next_line_;
       next_line_ += record.find('\n') >= record.size() - 1 ? 1 : std::ranges::count(record, '\n');
-      if (!is_utf8(record)) repair_encoding();
+      if (!is_all_utf8_ && !is_utf8(record)) repair_encoding();
       return !record.empty();
     }
     if (rest.size() > limit::kCsvRowBytes) {
@@ -153,6 +154,7 @@ bool Reader::read_record() {
     at_ = 0;
     const size_t before = buffer_.size();
     input_.append_to(buffer_, std::max(kBlockBytes, before));
+    is_all_utf8_ = simdjson::validate_utf8(buffer_);
     at_end_of_file_ = buffer_.size() == before;
     if (at_end_of_file_ && !input_.damage().empty()) problems_.add(problem_kind::kTruncated, input_.damage());
     if (at_end_of_file_ && input_.had_zero_tail())
@@ -169,6 +171,10 @@ void Reader::repair_encoding() {
 bool Reader::next() {
   const auto is_blank = [](std::string_view field) { return trim(field).empty(); };
   while (read_record()) {
+    // A full row that ends in a number is neither blank nor a repeated header.
+    if (fields_.size() == header_.size() && !fields_.back().empty() && is_digit(fields_.back().front()) &&
+        fields_.back() != header_.back())
+      return true;
     if (std::ranges::all_of(fields_, is_blank) || (trim(fields_[0]) == header_[0] && text(1) == header_[1]))
       continue;
     // The profiler ends each time stamp with a tab, which makes an empty field where tabs separate.
@@ -193,7 +199,7 @@ bool Reader::next() {
   return false;
 }
 
-std::string_view Reader::text(std::optional<size_t> column) const {
+std::string_view Reader::text(const std::optional<size_t>& column) const {
   if (!column || *column >= fields_.size()) return {};
   std::string_view field = trim(fields_[*column]);
   constexpr std::string_view kNoBreakSpace = "\u00a0";

@@ -37,7 +37,7 @@ class Reader {
   int64_t line() const { return line_; }
 
   // Trimmed. Empty for a column that the table lacks.
-  std::string_view text(std::optional<size_t> column) const;
+  std::string_view text(const std::optional<size_t>& column) const;
 
   // Negative unless the field is nothing but digits. It is the quick way for tables of millions of rows.
   int64_t digits(size_t column) const {
@@ -86,6 +86,7 @@ class Reader {
   ProblemLog& problems_;
   std::string buffer_;
   size_t at_ = 0;
+  bool is_all_utf8_ = false;  // of the buffer
   bool at_end_of_file_ = false;
   bool ended_with_newline_ = true;
   char separator_ = ',';

@@ -27,7 +27,7 @@ struct Field {
 };
 
 template <class Visit>
-void for_each_field(std::string_view message, Visit visit) {
+void for_each_field(std::string_view message, const Visit& visit) {
   using Wire = protozero::pbf_wire_type;
   // pbf_reader would check each field's type twice more, which costs a fifth of a load.
   for (const char *at = message.data(), *end = at + message.size(); at != end;) {

@@ -193,6 +193,7 @@ test("a finding that is new or gone opens in the run that has it", async ({ view
     [1, 9000, "new", "after"],
     [9000, 1, "gone", "before"],
   ]) {
+    await page.goto("about:blank");
     await viewer.server?.stop();
     await viewer.compare(steps(before), steps(after));
     await page
@@ -204,6 +205,7 @@ test("a finding that is new or gone opens in the run that has it", async ({ view
       /idles for these 9.0\d ms, while the host is in enumerate/,
     );
     expect(viewer.parameter("evidence")).toBe(`${run}.data-loader`);
+    await viewer.settle();
   }
 });
 

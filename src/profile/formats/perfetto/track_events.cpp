@@ -79,6 +79,12 @@ void for_each_number(const protobuf::Field& field, bool is_fixed, Visit visit) {
   }
 }
 
+// It is written in place, since a copy through the stack stalls the processor.
+void add_edge(chrome::Trace& trace, uint64_t key, int64_t ts, Row slice, uint32_t track, ArgsId args) {
+  trace.edges.resize(trace.edges.size() + 1);
+  trace.edges.back() = {.key = key, .ts = ts, .slice = slice, .track = track, .args = args};
+}
+
 }  // namespace
 
 // A track can be described again, with fewer fields. A process's command line is not read.
@@ -224,8 +230,7 @@ Row TrackEvents::add_slice(const Fields& event, int64_t ts, TrackInfo& track, Ar
                       event.type == event::kInstant && !is_own_export ? Kind::instant : meaning.kind, name,
                       is_own_export ? event.second_category : event.category, args);
   if (slice == kNoRow) return slice;
-  if (event.type == event::kBegin && !has_end)
-    trace_.edges.push_back({event.track, ts, slice, place->second});
+  if (event.type == event::kBegin && !has_end) add_edge(trace_, event.track, ts, slice, place->second, 0);
   if (meaning.kind == Kind::copy) draft.add_number(slice, Detail::bytes, notes.bytes);
   if (notes.grid > 0 && notes.workgroup > 0)
     draft.add_number(slice, Detail::blocks, notes.grid / notes.workgroup);
@@ -280,8 +285,7 @@ void TrackEvents::add(std::string_view event, int64_t ts, Sequence& sequence) {
   } else if (track.ends_to_skip > 0) {
     --track.ends_to_skip;
   } else {
-    trace_.edges.push_back(
-        {.key = fields.track, .ts = ts, .slice = kNoRow, .args = trace_.draft.args.add(args.text())});
+    add_edge(trace_, fields.track, ts, kNoRow, 0, trace_.draft.args.add(args.text()));
   }
 }
 

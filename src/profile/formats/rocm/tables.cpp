@@ -32,10 +32,14 @@ class TableReader {
   }
 
  private:
-  int64_t number(const Column& column, int64_t fallback = 0) {
+  [[gnu::always_inline]] int64_t number(const Column& column, int64_t fallback = 0) {
     if (!column) return fallback;
     const int64_t plain = csv_.digits(*column);
-    return plain >= 0 ? plain : parse_scaled(csv_.optional_decimal(column), 0).value_or(fallback);
+    return plain >= 0 ? plain : unusual_number(column, fallback);
+  }
+
+  int64_t unusual_number(const Column& column, int64_t fallback) {
+    return parse_scaled(csv_.optional_decimal(column), 0).value_or(fallback);
   }
 
   // A spreadsheet shows a long number as 3.42E+14, and saves it so.
@@ -63,7 +67,7 @@ class TableReader {
   }
 
   // "1" and "Agent 1" count CPUs too. "GPU 1" does not, and gives a key that no listed agent has.
-  int64_t agent(Column column) {
+  int64_t agent(const Column& column) {
     if (const int64_t plain = column ? csv_.digits(*column) : -1; plain >= 0) return to_device(plain);
     const std::string_view text = csv_.text(column);
     const int64_t index = to_device(parse_scaled(text.substr(text.rfind(' ') + 1), 0).value_or(0));
