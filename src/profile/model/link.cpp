@@ -82,7 +82,14 @@ Buffer<Flow> link_points(Buffer<FlowPoint> points, const Placement& placement, c
   for_each_piece(threads, points.size(), [&](size_t begin, size_t end) {
     for (size_t at = begin; at < end; ++at) points[at].target = bind(points[at], placement, partition);
   });
-  std::ranges::sort(points, {}, [](const FlowPoint& p) { return std::tie(p.key, p.ts, p.role, p.target); });
+  // Only a key's points need to lie together, so its lowest bit splits the sorting in two.
+  FlowPoint* const odd =
+      std::partition(points.begin(), points.end(), [](const FlowPoint& p) { return p.key % 2 == 0; });
+  const std::array halves{std::span(points.begin(), odd), std::span(odd, points.end())};
+  parallel_for(threads, halves.size(), [&](size_t half) {
+    std::ranges::sort(halves.at(half), {},
+                      [](const FlowPoint& p) { return std::tie(p.key, p.ts, p.role, p.target); });
+  });
 
   Buffer<Flow> flows;
   for_each_run(points, &FlowPoint::key, [&](std::span<FlowPoint> chain) {

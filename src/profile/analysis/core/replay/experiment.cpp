@@ -186,15 +186,25 @@ Figures Experiment::figures(std::span<const Remedy> remedies, int threads) {
     if (const std::optional<int64_t> own = gains[at]) figures.gains[std::string(remedies[at].kind)] = *own;
     if (gains[at] > 0 && remedies[at].scope == Remedy::Scope::stall) all_stalls += remedies[at].change;
   }
+  int64_t without_stalls = 0;
+  std::map<std::string, int64_t> with_stalls_gone;
+  tasks.clear();
+  const auto add_task = [&](Change change, int64_t& result) {
+    tasks.emplace_back([this, change = std::move(change), &result] {
+      Run own = run_.fork();
+      result = gain(own, change);
+    });
+  };
   for (const auto& [kind, change, scope] : remedies) {
     const auto alone = figures.gains.find(std::string(kind));
     if (scope != Remedy::Scope::general || alone == figures.gains.end()) continue;
-    Change both = all_stalls;
-    both += change;
-    figures.remaining_gains[alone->first] = all_stalls.causes == 0 || alone->second < baseline_ns_ / 100
-                                                ? alone->second
-                                                : gain(both) - gain(all_stalls);
+    figures.remaining_gains[alone->first] = alone->second;
+    if (all_stalls.causes != 0 && alone->second >= baseline_ns_ / 100)
+      add_task(Change(all_stalls) += change, with_stalls_gone[alone->first]);
   }
+  if (!tasks.empty()) add_task(all_stalls, without_stalls);
+  in_parallel(threads, tasks);
+  for (const auto& [kind, both] : with_stalls_gone) figures.remaining_gains[kind] = both - without_stalls;
   return figures;
 }
 
