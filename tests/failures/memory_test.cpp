@@ -388,6 +388,26 @@ TEST_F(Memory, JudgesAProfileThatRecordedMemory) {
   EXPECT_THAT(query("SELECT frame, bytes_per_step FROM memory_leak"), ElementsAre("aten::clone|1048576"));
 }
 
+TEST_F(Memory, JudgesTheFailureInAProfileAndInItsExport) {
+  const auto event = [&](const char* name, int64_t ts, int64_t bytes, int64_t reserved) {
+    return fmt::format(
+        R"({{"ph":"i","cat":"cpu_instant_event","name":"{}","pid":9,"tid":9,"ts":{},"args":{{"Device Type":1,)"
+        R"("Device Id":0,"Bytes":{},"Total Allocated":{},"Total Reserved":{}}}}})",
+        name, ts, bytes * kMiB, 100 * kMiB, reserved * kMiB);
+  };
+  const std::string verdict =
+      "SELECT verdict, peak_requested_bytes >> 20, failed_request_bytes >> 20, "
+      "free_at_failure_bytes >> 20, device_free_at_failure_bytes FROM memory_device";
+  write_trace("t.json", {host_event("cpu_op", "aten::mm", 5, 30), event("[memory]", 10, 100, 110),
+                         event("[OutOfMemory]", 20, 50, 110)});
+  EXPECT_THAT(query(verdict), ElementsAre("too-large|100|50|10|NULL"));
+  write_trace("t.json", {host_event("cpu_op", "aten::mm", 5, 30), event("[memory]", 10, 100, 110),
+                         event("[OutOfMemory]", 20, 50, 180)});
+  EXPECT_THAT(query(verdict), ElementsAre("fragmentation|100|50|80|NULL"));
+  ASSERT_EQ(run_shell(path(), "$A export t.json -o e.json && rm t.json").status, 0);
+  EXPECT_THAT(query(verdict), ElementsAre("fragmentation|100|50|80|NULL"));
+}
+
 TEST_F(Memory, ChartsEachColumnAtItsHighestMoment) {
   std::mt19937 random(7);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
   for (int at = 0; at < 300; ++at) {

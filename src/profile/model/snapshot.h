@@ -21,7 +21,7 @@ struct Snapshot {
 
   struct Event {
     int64_t ts = 0;       // 0 if there are no times
-    int64_t address = 0;  // of an oom, the bytes that the device had free
+    int64_t address = 0;  // of an oom, the bytes free on the device, or in a profile in the allocator
     int64_t bytes = 0;    // as requested
     Stacks::Id stack = 0;
     uint16_t stream = 0;  // streams are numbered as they appear

@@ -1,8 +1,9 @@
 #include "profile/analysis/memory/recorded.h"
 
-#include <cmath>
+#include <functional>
 #include <unordered_map>
 
+#include "profile/analysis/core/rank/launches.h"
 #include "profile/model/draft.h"
 #include "profile/model/names/vendor_names.h"
 
@@ -43,6 +44,30 @@ class SliceStacks {
   std::vector<uint32_t> frames_;
 };
 
+void for_each_reserved(const Partition& partition, int32_t device,
+                       const std::function<void(int64_t time, int64_t bytes)>& visit) {
+  for (const CounterTrack& counter : partition.counters) {
+    const std::string_view name = partition.strings[counter.name];
+    if (counter.device != device || partition.strings[counter.group] != kAllocatorGroup ||
+        (name != "Reserved" && name != "PTA/Reserved"))
+      continue;
+    for (Row row = counter.begin; row < counter.end; ++row) {
+      if (const double bytes = partition.samples.value[row]; bytes >= 0 && bytes < limit::kSnapshotBytes)
+        visit(partition.info.clock(partition.samples.ts[row]), static_cast<int64_t>(bytes));
+    }
+  }
+}
+
+// Only the last failure can have ended the job, so only that one is told what the allocator had free.
+void note_free_at_failure(const Partition& partition, int64_t in_use, Snapshot::Device& device) {
+  const auto failure = std::ranges::find(device.events.rbegin(), device.events.rend(), Snapshot::Action::oom,
+                                         &Snapshot::Event::action);
+  if (failure == device.events.rend()) return;
+  for_each_reserved(partition, device.number, [&](int64_t time, int64_t bytes) {
+    if (time <= failure->ts && in_use >= 0) failure->address = std::max<int64_t>(0, bytes - in_use);
+  });
+}
+
 Snapshot::Device device_of(const Partition& partition, std::span<const Allocation> events,
                            SliceStacks& stacks) {
   Snapshot::Device device{.number = events.front().device};
@@ -50,7 +75,18 @@ Snapshot::Device device_of(const Partition& partition, std::span<const Allocatio
   std::unordered_map<int64_t, std::vector<int64_t>> by_size;  // where the profile has no addresses
   int64_t sum = 0;
   std::pair<int64_t, int64_t> highest{0, 0};  // the stated total, and what it has beyond the sum
+  int64_t in_use_at_failure = Allocation::kUnknown;
   for (const Allocation& event : events) {
+    if (const auto request = event.bytes == 0 && event.slice != kNoRow
+                                 ? number_detail(partition.details_of(event.slice), Detail::bytes)
+                                 : std::nullopt;
+        request && Snapshot::is_size(*request)) {
+      device.events.push_back({.ts = std::max<int64_t>(1, partition.info.clock(event.ts)),
+                               .bytes = *request,
+                               .stack = stacks.of(event),
+                               .action = Snapshot::Action::oom});
+      in_use_at_failure = event.total;
+    }
     const int64_t bytes = std::abs(event.bytes);
     if (bytes == 0 || !Snapshot::is_size(bytes) || !Snapshot::is_size(std::abs(sum))) continue;
     int64_t address = event.address;
@@ -70,6 +106,7 @@ Snapshot::Device device_of(const Partition& partition, std::span<const Allocatio
     if (event.total > highest.first && Snapshot::is_size(event.total))
       highest = {event.total, event.total - sum};
   }
+  note_free_at_failure(partition, in_use_at_failure, device);
   // What the totals have beyond the events was there before, and is one block.
   int64_t known = 0;
   for (const auto& [address, bytes] : alive) known += bytes;
@@ -109,20 +146,11 @@ std::vector<Use> judge_profile(const Partition& partition, int64_t from, int64_t
   const Snapshot snapshot = snapshot_of(partition, from, to);
   for (const Snapshot::Device& device : snapshot.devices) {
     Use& use = uses.emplace_back(judge(Holdings(snapshot, device)));
-    for (const CounterTrack& counter : partition.counters) {
-      const std::string_view name = partition.strings[counter.name];
-      if (counter.device != device.number || partition.strings[counter.group] != kAllocatorGroup ||
-          (name != "Reserved" && name != "PTA/Reserved"))
-        continue;
-      for (Row row = counter.begin; row < counter.end; ++row) {
-        const int64_t time = partition.info.clock(partition.samples.ts[row]);
-        const double bytes = partition.samples.value[row];
-        if (time < from || time >= to || !std::isfinite(bytes) || bytes < 0 || bytes >= limit::kSnapshotBytes)
-          continue;
-        use.at_end.reserved = static_cast<int64_t>(bytes);
-        use.peak_reserved = std::max(use.peak_reserved, use.at_end.reserved);
-      }
-    }
+    for_each_reserved(partition, device.number, [&](int64_t time, int64_t bytes) {
+      if (time < from || time >= to) return;
+      use.at_end.reserved = bytes;
+      use.peak_reserved = std::max(use.peak_reserved, use.at_end.reserved);
+    });
   }
   return uses;
 }

@@ -56,7 +56,7 @@ Table use_table(const Report& report) {
        {"advice", Type::text, "What to try."}});
   for (const Use& use : uses_of(report)) {
     const auto at_failure = [&](int64_t Use::Failure::* field) {
-      return use.failure ? Value((*use.failure).*field) : Value();
+      return use.failure && (*use.failure).*field >= 0 ? Value((*use.failure).*field) : Value();
     };
     table.add(use,
               {std::string(name_of(use.verdict)), value_or_null(use.at_end.reserved),

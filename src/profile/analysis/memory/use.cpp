@@ -44,6 +44,9 @@ class Judgement {
     gather_leaks();
     if (holdings_.failure && !history_.reserved.empty()) {
       judge_failure(*holdings_.failure);
+    } else if (holdings_.failure && !history_.device.totals.reserved &&
+               !history_.snapshot.lacks_last_events) {
+      judge_failure_in_profile(*holdings_.failure);
     } else if (per_step_ >= kLeastLeak) {
       tell_leak();
     } else if (history_.snapshot.lacks_last_events) {
@@ -164,6 +167,29 @@ class Judgement {
       say(fmt::format(
           "The allocator could have had {} in all; if the device has much more, something else holds it.",
           size_text(history_.reserved[moment] + failure.device_free)));
+    }
+  }
+
+  // A profile says how much the allocator had free, but not in which blocks, nor what the device had left.
+  void judge_failure_in_profile(Moment moment) {
+    const Snapshot::Event& event = history_.device.events[moment];
+    const Use::Failure& failure = use_.failure.emplace(Use::Failure{event.bytes, -1, event.address, -1});
+    const int64_t in_use = history_.requested[moment];
+    const std::string site = history_.snapshot.stacks.site(event.stack);
+    say(fmt::format("A request for {} failed{}, with {} in use and {} reserved.", size_text(event.bytes),
+                    site.empty() ? "" : " at " + site, size_text(in_use), size_text(in_use + failure.free)));
+    const bool would_fit = failure.free >= std::max(event.bytes, (in_use + failure.free) / 20);
+    if (per_step_ >= kLeastLeak &&
+        leaked_ >= (would_fit ? failure.free : std::min(event.bytes, in_use / 100))) {
+      tell_leak();
+    } else if (would_fit) {
+      use_.verdict = Verdict::fragmentation;
+      say(fmt::format("The allocator had {} free, but no block that it could use.", size_text(failure.free)));
+      use_.advice =
+          "Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True. A snapshot would show what pins the "
+          "segments.";
+    } else {
+      tell_too_large(moment, failure);
     }
   }
 

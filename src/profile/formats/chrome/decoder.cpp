@@ -237,7 +237,7 @@ void EventDecoder::add_instant(const EventCursor& event, const Category& categor
   }
   const Row row = add_slice(event, category, ts, 0, track);
   batch_->slices[row].kind = Kind::instant;
-  if (event[Field::name].unquoted() == kMemoryEvent) add_memory(event, row, ts);
+  if (is_one_of(event[Field::name].unquoted(), {kMemoryEvent, kOutOfMemoryEvent})) add_memory(event, row, ts);
 }
 
 void EventDecoder::add_edge(const EventCursor& event, char phase, const Category& category, int64_t ts) {

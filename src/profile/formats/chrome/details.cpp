@@ -101,17 +101,20 @@ void EventDecoder::add_memory(const EventCursor& event, Row row, int64_t ts) {
   const JsonView device = on_host ? JsonView() : args["Device Id"];
   const auto add = [&](std::string_view key) {
     const auto bytes = args[key].number();
-    if (bytes) add_sample(event[Field::pid], event[Field::name], device.unquoted(), key, ts, *bytes);
+    if (bytes) add_sample(event[Field::pid], JsonView(R"("[memory]")"), device.unquoted(), key, ts, *bytes);
     return bytes.has_value();
   };
-  if (!add("Total Allocated")) add("Bytes");
+  const bool has_failed = event[Field::name].unquoted() == kOutOfMemoryEvent;
+  if (!add("Total Allocated") && !has_failed) add("Bytes");
   add("Total Reserved");
 
   const auto bytes = args["Bytes"].integer();
   const int64_t number = device.integer().value_or(kHost);
   if (!bytes || !is_valid_size(*bytes) || number < 0) return;
+  // A request that failed takes nothing, and its slice has its size.
+  if (has_failed && *bytes > 0) batch_->details.push_back({row, Detail::bytes, *bytes});
   batch_->allocations.push_back({.ts = ts,
-                                 .bytes = *bytes,
+                                 .bytes = has_failed ? 0 : *bytes,
                                  .total = args["Total Allocated"].integer().value_or(Allocation::kUnknown),
                                  .address = args["Addr"].integer().value_or(Allocation::kUnknown),
                                  .device = to_device(number),

@@ -23,6 +23,7 @@ Kind device_kind_by_name(std::string_view name);
 
 // The name of the instants that carry allocator totals, and of the series made from them.
 constexpr std::string_view kMemoryEvent = "[memory]";
+constexpr std::string_view kOutOfMemoryEvent = "[OutOfMemory]";
 
 // Reads the rank, the time base and the facts, and reports what a truncated file has lost.
 void read_header(Trace& trace);
