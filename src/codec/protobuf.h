@@ -29,7 +29,7 @@ struct Field {
 template <class Visit>
 void for_each_field(std::string_view message, const Visit& visit) {
   using Wire = protozero::pbf_wire_type;
-  // pbf_reader would check each field's type twice more, which costs a fifth of a load.
+  // This is the readers' innermost loop, and pbf_reader would check each field's type twice more.
   for (const char *at = message.data(), *end = at + message.size(); at != end;) {
     const uint64_t key = protozero::decode_varint(&at, end);
     if (key < 8 || key > UINT32_MAX) throw protozero::invalid_tag_exception();

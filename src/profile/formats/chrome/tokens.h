@@ -222,7 +222,7 @@ class EventCursor {
   std::string_view text_;
   const uint32_t* token_;
   size_t start_ = 0;
-  uint64_t present_ = 0;  // Clearing `fields_` instead would cost a twentieth of an event.
+  uint64_t present_ = 0;  // Clearing `fields_` for each event is slow.
   std::array<Extent, static_cast<size_t>(Field::ignored)> fields_{};
 };
 

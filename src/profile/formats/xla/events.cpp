@@ -49,8 +49,8 @@ constexpr std::array<std::string_view, static_cast<size_t>(Key::other)> kKeyName
 // An event's own stats, over those of its type.
 class Stats {
  public:
-  // NOLINTNEXTLINE(*-member-init): only what the masks mark is read, and clearing would cost a third of an
-  // event.
+  // NOLINTNEXTLINE(*-member-init): only what `present_` marks is read, and clearing it for each event is
+  // slow.
   explicit Stats(const Stats* of_type = nullptr) : of_type_(of_type) {}
 
   void set(Key key, const Plane::Stat& stat) {
