@@ -155,6 +155,12 @@ TEST_F(XPlane, IsReadInPlaceOfTheChromeTracesBesideIt) {
               ElementsAre("0|60", "0"));
 }
 
+TEST_F(XPlane, ADamagedFactKeepsThePlanesBeforeIt) {
+  write("h.xplane.pb", PlaneWriter("/device:GPU:0").line("Stream #7").event("gemm", 0, 20).bytes() +
+                           pb::text(1, pb::text(2, "Task Environment") + pb::text(6, "\x0f")));
+  EXPECT_THAT(query("SELECT name FROM kernel; SELECT kind FROM problem"), ElementsAre("gemm", "truncated"));
+}
+
 TEST_F(XPlane, ACutKeepsThePlanesBeforeItAndNeverReadsAsAnIdleDevice) {
   const std::string whole = host() + gpu();
   write("renamed.bin", whole.substr(0, whole.size() - 20));

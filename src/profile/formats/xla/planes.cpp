@@ -21,7 +21,9 @@ void read_plane(protobuf::Stream& stream, uint64_t end, Plane& plane) {
       const Message entry(stream.take(*head));
       plane.stat_names.set(entry.integer(1), to_valid_utf8(entry[2].bytes(2)));
     } else if (head->number == kStat) {
-      plane.stats.emplace_back(stream.take(*head));
+      const std::string_view stat = stream.take(*head);
+      plane.decode(stat);  // Damage has to show here, since nothing guards the later lookups of facts.
+      plane.stats.emplace_back(stat);
     } else if (head->number == kName) {
       plane.name = to_valid_utf8(stream.take(*head));
     } else {
