@@ -73,7 +73,8 @@ class Profile:
     ) -> Prediction:
         """Replays the steps with a change, as `accelscope what-if` does.
 
-        `scale` maps regular expressions to factors, such as {"aten::mm": 0.5}. `without` takes kinds of findings.
+        `scale` maps regular expressions to factors, such as {"aten::mm": 0.5}.
+        `without` takes kinds of findings.
         """
         scales = [f"{pattern}={factor}" for pattern, factor in (scale or {}).items()]
         kinds = [without] if isinstance(without, str) else list(without)

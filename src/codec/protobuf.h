@@ -35,7 +35,7 @@ void for_each_field(std::string_view message, const Visit& visit) {
     if (key < 8 || key > UINT32_MAX) throw protozero::invalid_tag_exception();
     Field field{static_cast<uint32_t>(key >> 3U)};
     const auto take = [&](uint64_t size) {
-      if (size > static_cast<uint64_t>(end - at)) throw protozero::end_of_buffer_exception();
+      if (std::cmp_greater(size, end - at)) throw protozero::end_of_buffer_exception();
       return std::string_view(std::exchange(at, at + size), size);
     };
     switch (static_cast<Wire>(key & 7U)) {

@@ -84,7 +84,7 @@ Buffer<Flow> link_points(Buffer<FlowPoint> points, const Placement& placement, c
   });
   // Only a key's points need to lie together, so its lowest bit splits the sorting in two.
   FlowPoint* const odd =
-      std::partition(points.begin(), points.end(), [](const FlowPoint& p) { return p.key % 2 == 0; });
+      std::ranges::partition(points, [](const FlowPoint& p) { return p.key % 2 == 0; }).begin();
   const std::array halves{std::span(points.begin(), odd), std::span(odd, points.end())};
   parallel_for(threads, halves.size(), [&](size_t half) {
     std::ranges::sort(halves.at(half), {},
