@@ -50,9 +50,9 @@ class TreeIndex {
   }
 
   uint32_t& slot_of(const Node& like) {
-    const uint64_t hash = (like.parent * 0x9e3779b97f4a7c15) + (like.name * 0xc2b2ae3d27d4eb4f) +
-                          (like.inputs * 0x165667b19e3779f9) + (like.modules * 0x85ebca77c2b2ae63) +
-                          (like.variant * 0x27d4eb2f165667c5);
+    const uint64_t hash = (like.parent * 0x9e3779b97f4a7c15U) + (like.name * 0xc2b2ae3d27d4eb4fU) +
+                          (like.inputs * 0x165667b19e3779f9U) + (like.modules * 0x85ebca77c2b2ae63U) +
+                          (like.variant * 0x27d4eb2f165667c5U);
     for (size_t at = hash >> 32U;; ++at) {
       uint32_t& slot = slots_[at & (slots_.size() - 1)];
       if (slot == CallTree::kRoot || key_of(nodes_[slot]) == key_of(like)) return slot;
