@@ -32,8 +32,11 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64) # Fused multiply-adds would round ot
   add_compile_options(-ffp-contract=off)
 endif()
 if(ACCELSCOPE_SANITIZE)
-  add_compile_options(-fsanitize=${ACCELSCOPE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
-                      -Og -g1 -D_GLIBCXX_ASSERTIONS)
+  add_compile_options(-fsanitize=${ACCELSCOPE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -Og -g1)
+  if(ACCELSCOPE_SANITIZE MATCHES address)
+    # ASan finds these two kinds of fault anyway, and they are slow to compile.
+    add_compile_options(-fno-sanitize=null,object-size -D_GLIBCXX_ASSERTIONS)
+  endif()
   add_link_options(-fsanitize=${ACCELSCOPE_SANITIZE})
 endif()
 

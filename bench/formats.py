@@ -223,9 +223,8 @@ def main(accelscope: str, baseline: str, work: str, rounds: str) -> None:
         runs = []
         for _ in range(int(rounds)):
             bare, _ = timed(baseline, job, path, *rest)
-            timed(
-                accelscope, "report", path, "--no-cache"
-            )  # A virtual machine is slow to hand out idle memory.
+            # A virtual machine is slow to hand out idle memory.
+            timed(accelscope, "report", path, "--no-cache")
             whole, log = timed("/usr/bin/time", "-f", "%M", accelscope, "report", path, "--no-cache", "-vv")
             (reading,) = re.findall(r" read \S+ took ([\d.]+) ms", log)
             runs.append((bare, float(reading) / 1000, whole, int(log.split()[-1]) * 1024 / 1e6))

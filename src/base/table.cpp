@@ -12,6 +12,11 @@ std::string plural_of(std::string_view name) {
 
 }  // namespace
 
+Table first_rows(Table table, std::optional<int> most) {
+  if (most) table.rows.resize(std::min<size_t>(table.rows.size(), *most));
+  return table;
+}
+
 bool is_name_of(std::string_view given, std::string_view name, std::string_view key) {
   const std::string word = lower(given);
   return !word.empty() && (word == name || word == key || plural_of(word) == key ||

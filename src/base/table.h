@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include <optional>
 #include "base/value.h"
 
 namespace accelscope {
@@ -27,6 +28,9 @@ struct Table {
   TableSchema schema;
   std::vector<std::vector<Value>> rows;
 };
+
+// All rows, unless a number is given.
+Table first_rows(Table table, std::optional<int> most);
 
 // Tables go by the singular and by the plural, and by `key` where JSON has another name for them.
 bool is_name_of(std::string_view given, std::string_view name, std::string_view key = "");

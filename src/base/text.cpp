@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <utf8proc.h>
 
+#include <simdjson.h>
 #include <array>
 #include <cctype>
 #include <cstring>
@@ -77,16 +78,7 @@ size_t utf8_length(std::string_view text) {
   return length > 0 ? static_cast<size_t>(length) : 0;
 }
 
-bool is_utf8(std::string_view text) {
-  // Nearly all text is ASCII, which is passed over a word at a time.
-  for (uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
-    std::memcpy(&word, text.data(), sizeof word);
-    if ((word & 0x8080'8080'8080'8080) != 0) break;
-  }
-  while (!text.empty() && static_cast<unsigned char>(text.front()) < 0x80) text.remove_prefix(1);
-  while (const size_t length = utf8_length(text)) text.remove_prefix(length);
-  return text.empty();
-}
+bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text); }
 
 std::string to_valid_utf8(std::string_view text) {
   if (is_utf8(text)) return std::string(text);

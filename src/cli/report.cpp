@@ -31,9 +31,8 @@ void write_tables(const Report& report, const ReportFlags& flags) {
   std::vector<std::pair<std::string_view, Table>> tables;
   for (const auto& [key, make, traits] : report_tables()) {
     if (only.empty() ? (traits & ReportTable::kBulky) != 0 && !flags.shows_all : key != only) continue;
-    auto& rows = tables.emplace_back(key, make(report)).second.rows;
-    if (flags.top && (traits & ReportTable::kRanked) != 0)
-      rows.resize(std::min<size_t>(rows.size(), *flags.top));
+    tables.emplace_back(
+        key, first_rows(make(report), (traits & ReportTable::kRanked) != 0 ? flags.top : std::nullopt));
   }
   if (!only.empty() && only != "problems") warn_about(report.problems);
   if (format == OutputFormat::json) {

@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include <simdjson.h>
 #include "base/decimal.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -154,7 +153,7 @@ bool Reader::read_record() {
     at_ = 0;
     const size_t before = buffer_.size();
     input_.append_to(buffer_, std::max(kBlockBytes, before));
-    is_all_utf8_ = simdjson::validate_utf8(buffer_);
+    is_all_utf8_ = is_utf8(buffer_);
     at_end_of_file_ = buffer_.size() == before;
     if (at_end_of_file_ && !input_.damage().empty()) problems_.add(problem_kind::kTruncated, input_.damage());
     if (at_end_of_file_ && input_.had_zero_tail())

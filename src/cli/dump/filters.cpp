@@ -17,10 +17,7 @@ void DumpFilters::declare_top(Flags& flags) {
 
 int DumpFilters::threads() const { return threads_.value_or(available_cores()); }
 
-Table DumpFilters::first_rows(Table table) const {
-  if (top_) table.rows.resize(std::min<size_t>(table.rows.size(), *top_));
-  return table;
-}
+Table DumpFilters::first_rows(Table table) const { return accelscope::first_rows(std::move(table), top_); }
 
 size_t DumpFilters::top() const {
   constexpr int kUsual = 24;

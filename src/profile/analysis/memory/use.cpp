@@ -131,6 +131,20 @@ class Judgement {
     say(peak);
   }
 
+  void tell_request(Moment moment, int64_t reserved) {
+    const Snapshot::Event& event = history_.device.events[moment];
+    const std::string site = history_.snapshot.stacks.site(event.stack);
+    say(fmt::format("A request for {} failed{}, with {} in use and {} reserved.", size_text(event.bytes),
+                    site.empty() ? "" : " at " + site, size_text(history_.requested[moment]),
+                    size_text(reserved)));
+  }
+
+  // A leak is the cause if it has taken more than the gaps have, or else a real share of the memory.
+  bool does_leak_explain(Moment moment, bool would_fit) const {
+    const int64_t share = std::min(history_.device.events[moment].bytes, history_.requested[moment] / 100);
+    return per_step_ >= kLeastLeak && leaked_ >= (would_fit ? use_.failure->free : share);
+  }
+
   void judge_failure(Moment moment) {
     const Snapshot::Event& event = history_.device.events[moment];
     const std::vector<SegmentLayout> segments = history_.segments_at(moment);
@@ -139,19 +153,13 @@ class Judgement {
       failure.free += layout.free_bytes;
       failure.largest_free = std::max(failure.largest_free, layout.largest_free);
     }
-    const std::string site = history_.snapshot.stacks.site(event.stack);
-    say(fmt::format("A request for {} failed{}, with {} in use and {} reserved.", size_text(event.bytes),
-                    site.empty() ? "" : " at " + site, size_text(history_.requested[moment]),
-                    size_text(history_.reserved[moment])));
+    tell_request(moment, history_.reserved[moment]);
     // A device that had room for the request means a cap, and the snapshot does not say how near that was.
     const bool is_capped = failure.device_free >= event.bytes + (int64_t{64} << 20);
     // Gaps that are a sliver of the memory would buy only the next request.
     const bool would_fit = failure.free + (is_capped ? 0 : failure.device_free) >= event.bytes &&
                            failure.free >= std::max(event.bytes / 2, history_.reserved[moment] / 20);
-    const bool leaks =
-        per_step_ >= kLeastLeak &&
-        leaked_ >= (would_fit ? failure.free : std::min(event.bytes, history_.requested[moment] / 100));
-    if (leaks) {
+    if (does_leak_explain(moment, would_fit)) {
       tell_leak();
     } else if (would_fit) {
       tell_fragmentation(event, segments);
@@ -174,13 +182,10 @@ class Judgement {
   void judge_failure_in_profile(Moment moment) {
     const Snapshot::Event& event = history_.device.events[moment];
     const Use::Failure& failure = use_.failure.emplace(Use::Failure{event.bytes, -1, event.address, -1});
-    const int64_t in_use = history_.requested[moment];
-    const std::string site = history_.snapshot.stacks.site(event.stack);
-    say(fmt::format("A request for {} failed{}, with {} in use and {} reserved.", size_text(event.bytes),
-                    site.empty() ? "" : " at " + site, size_text(in_use), size_text(in_use + failure.free)));
-    const bool would_fit = failure.free >= std::max(event.bytes, (in_use + failure.free) / 20);
-    if (per_step_ >= kLeastLeak &&
-        leaked_ >= (would_fit ? failure.free : std::min(event.bytes, in_use / 100))) {
+    const int64_t reserved = history_.requested[moment] + failure.free;
+    tell_request(moment, reserved);
+    const bool would_fit = failure.free >= std::max(event.bytes, reserved / 20);
+    if (does_leak_explain(moment, would_fit)) {
       tell_leak();
     } else if (would_fit) {
       use_.verdict = Verdict::fragmentation;
