@@ -110,7 +110,8 @@ target_include_directories(accelscope_core PUBLIC src)
 target_link_libraries(accelscope_core PUBLIC accelscope_inject fmt::fmt PkgConfig::CORE_LIBS Threads::Threads
                                              simdjson::simdjson ${CMAKE_DL_LIBS}
                       PRIVATE nlohmann_json::nlohmann_json)
-set_source_files_properties(src/bandwidth/streaming.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(src/bandwidth/streaming.cpp src/profile/formats/chrome/patterns.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/bandwidth/cuda/kernels.ptx)
 file(READ src/bandwidth/cuda/kernels.ptx PTX)

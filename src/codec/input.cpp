@@ -55,29 +55,29 @@ using LayerPtr = std::unique_ptr<Input::Layer>;
 constexpr size_t kBlockBytes = size_t{64} << 10;
 constexpr std::string_view kGzipMagic = "\x1f\x8b";
 
+[[noreturn]] void fail_to_read(const fs::path& path) {
+  throw InputError(path, "cannot be read: " + last_system_error(), "Check the path and its permissions.");
+}
+
 class FileLayer final : public Input::Layer {
  public:
-  FileLayer(const fs::path& path, Progress* progress)
-      : path_(path), file_(open_input(path)), progress_(progress) {
-    if (!file_) fail();
+  FileLayer(const fs::path& path, int file, Progress* progress)
+      : path_(path), file_(file), progress_(progress) {
+    if (file_ < 0) fail_to_read(path_);
   }
 
  private:
   size_t produce(char* out, size_t size) override {
     ssize_t got = 0;
-    while ((got = ::read(file_.get(), out, size)) < 0) {
-      if (errno != EINTR) fail();
+    while ((got = ::read(file_, out, size)) < 0) {
+      if (errno != EINTR) fail_to_read(path_);
     }
     if (progress_ != nullptr) progress_->advance(static_cast<uint64_t>(got));
     return static_cast<size_t>(got);
   }
 
-  [[noreturn]] void fail() const {
-    throw InputError(path_, "cannot be read: " + last_system_error(), "Check the path and its permissions.");
-  }
-
-  fs::path path_;
-  FileDescriptor file_;
+  const fs::path& path_;
+  int file_;
   Progress* progress_;
 };
 
@@ -321,7 +321,10 @@ bool is_zstd(std::string_view head) {
 }  // namespace
 
 Input::Input(const fs::path& path, Progress* progress, Content content)
-    : path_(path), top_(std::make_unique<FileLayer>(path, progress)) {
+    : path_(path),
+      file_(open_input(path)),
+      progress_(progress),
+      top_(std::make_unique<FileLayer>(path_, file_.get(), progress)) {
   compressed_ = true;
   if (top_->peek(2) == kGzipMagic) {
     top_ = std::make_unique<GzipLayer>(std::move(top_), path, damage_);
@@ -331,10 +334,12 @@ Input::Input(const fs::path& path, Progress* progress, Content content)
     compressed_ = false;
   }
   if (content == Content::bytes) return;
-  if (is_one_of(top_->peek(2), {"\xff\xfe", "\xfe\xff"}))
-    top_ = std::make_unique<Utf16Layer>(std::move(top_));
+  const bool is_utf16 = is_one_of(top_->peek(2), {"\xff\xfe", "\xfe\xff"});
+  if (is_utf16) top_ = std::make_unique<Utf16Layer>(std::move(top_));
   top_ = std::make_unique<ZeroTailLayer>(std::move(top_), zero_tail_);
-  if (top_->peek(3) == "\uFEFF") top_->skip_peeked(3);
+  const size_t mark = top_->peek(3) == "\uFEFF" ? 3 : 0;
+  top_->skip_peeked(mark);
+  if (!compressed_ && !is_utf16) plain_start_ = mark;
 }
 
 Input::~Input() = default;
@@ -343,6 +348,28 @@ size_t Input::read(char* out, size_t size) {
   const size_t got = top_->read(out, size);
   position_ += got;
   return got;
+}
+
+size_t Input::read_at(uint64_t position, char* out, size_t size) const {
+  size_t done = 0;
+  while (plain_start_ && done < size) {
+    const ssize_t got =
+        pread(file_.get(), out + done, size - done, static_cast<off_t>(*plain_start_ + position + done));
+    if (got == 0 || (got < 0 && errno == ESPIPE)) break;
+    if (got < 0 && errno != EINTR) fail_to_read(path_);
+    done += std::max<ssize_t>(got, 0);
+  }
+  return done;
+}
+
+void Input::skip_to(uint64_t position) {
+  if (lseek(file_.get(), static_cast<off_t>(plain_start_.value_or(0) + position), SEEK_SET) < 0)
+    fail_to_read(path_);
+  zero_tail_ = 0;
+  top_ =
+      std::make_unique<ZeroTailLayer>(std::make_unique<FileLayer>(path_, file_.get(), progress_), zero_tail_);
+  const uint64_t skipped = position - std::exchange(position_, position);
+  if (progress_ != nullptr) progress_->advance(skipped);
 }
 
 void Input::append_to(std::string& text, size_t size) {

@@ -4,7 +4,9 @@
 #include <memory>
 #include <string>
 
+#include <optional>
 #include "base/error.h"
+#include "base/file.h"
 #include "base/progress.h"
 
 namespace accelscope {
@@ -25,6 +27,12 @@ class Input {
   size_t read(char* out, size_t size);
   void append_to(std::string& text, size_t size);
 
+  // Where the text is a plain file's own bytes, threads can read its parts side by side. Elsewhere this gives
+  // 0.
+  size_t read_at(uint64_t position, char* out, size_t size) const;
+  // Only for a position at which read_at() has found text.
+  void skip_to(uint64_t position);
+
   const fs::path& path() const { return path_; }
   bool is_compressed() const { return compressed_; }
   uint64_t position() const { return position_; }
@@ -37,6 +45,9 @@ class Input {
 
  private:
   fs::path path_;
+  FileDescriptor file_;
+  Progress* progress_;
+  std::optional<uint64_t> plain_start_;  // after the byte-order mark
   std::string damage_;
   uint64_t zero_tail_ = 0;
   std::unique_ptr<Layer> top_;

@@ -61,12 +61,16 @@ int64_t integer_of(JsonView json, int64_t fallback) {
 bool is_true(JsonView json) { return json.unquoted() == "true" || json.unquoted() == "1"; }
 
 // The key that pairs async and flow events: the category and an id. An `id2.local` holds within one process.
-uint64_t pairing_key(const EventCursor& event) {
+uint64_t pairing_key(const Event& event) {
   const uint64_t seed = hash_text(event[Field::cat].unquoted());
   if (!event.has(Field::id2)) return hash_text(event[Field::id].unquoted(), seed);
   const JsonView local = event[Field::id2]["local"];
   if (local) return hash_text(local.unquoted(), hash_text(event[Field::pid].unquoted(), seed));
   return hash_text(event[Field::id2]["global"].unquoted(), seed);
+}
+
+bool repeats_launch(char phase, const CategoryMeaning& meaning) {
+  return meaning.repeats_launches && (phase == 's' || phase == 'f');
 }
 
 // Ascend puts the number of the unit that a sample comes from among its values.
@@ -142,20 +146,81 @@ void TraceSink::append(Batch& batch) {
 bool EventDecoder::decode(std::string_view padded_text, int64_t position, std::span<const int64_t> positions,
                           Batch& batch) {
   if (padded_text.empty()) return true;
-  const uint32_t* tokens = index_.build(padded_text);
-  if (tokens == nullptr) return false;
   batch_ = &batch;
-  EventCursor event(padded_text, tokens);
-  EventCursor::Step step{};
-  for (size_t count = 0; (step = event.next()) == EventCursor::Step::event; ++count) {
-    position_ = positions.empty() ? position + static_cast<int64_t>(event.offset()) : positions[count];
-    decode_event(event);
+  size_t count = 0;
+  const auto note_position = [&](const Event& event) {
+    position_ = positions.empty() ? position + (event.text - padded_text.data()) : positions[count++];
+  };
+  std::string_view rest = padded_text;
+  for (const KnownEvent& known : layouts_.take_events(rest)) {
+    note_position(known.event);
+    if (known.layout >= precedents_.size()) precedents_.resize(known.layout + 1);
+    Precedent& precedent = precedents_[known.layout];
+    if (precedent.variant != known.variant || !follow(precedent, known.event))
+      decode_as_precedent(known, precedent);
+  }
+
+  auto step = EventCursor::Step::end;
+  if (!rest.empty()) {
+    const uint32_t* tokens = index_.build(rest);
+    if (tokens == nullptr) return false;
+    for (EventCursor cursor(rest, tokens); (step = cursor.next()) == EventCursor::Step::event;) {
+      note_position(cursor.event());
+      decode_event(cursor.event());
+    }
   }
   batch.args.seal();
   return step == EventCursor::Step::end;
 }
 
-void EventDecoder::decode_event(const EventCursor& event) {
+// Returns false, with nothing added, if the event has unusual times.
+[[gnu::always_inline]] inline bool EventDecoder::follow(const Precedent& precedent, const Event& event) {
+  if (precedent.is_skipped) return true;
+  const int64_t ts = time_of(event[Field::ts]);
+  const int64_t dur = time_of(event[Field::dur]);
+  if (ts == kNoTime || dur < 0 || !is_valid_time(ts + dur)) return false;
+  const auto row = static_cast<Row>(batch_->slices.size());
+  batch_->slices.push_back(precedent.slice);
+  SliceDraft& slice = batch_->slices.back();
+  slice.ts = ts;
+  slice.dur = dur;
+  slice.args = args_of(event);
+  for (const DetailRow& detail : std::span(precedent.details).first(precedent.detail_count)) {
+    batch_->details.push_back(detail);
+    batch_->details.back().slice = row;
+  }
+  add_correlation(event, row);
+  return true;
+}
+
+// Only plain slices and the flows that are skipped set a precedent.
+void EventDecoder::decode_as_precedent(const KnownEvent& known, Precedent& precedent) {
+  const Event& event = known.event;
+  const size_t slices = batch_->slices.size();
+  const size_t first_detail = batch_->details.size();
+  decode_event(event);
+  const std::string_view phase = event[Field::ph].unquoted();
+  const std::span<const DetailRow> details = std::span(batch_->details).subspan(first_detail);
+  if (phase == "X" && batch_->slices.size() > slices && details.size() <= precedent.details.size() &&
+      !event.has(Field::begin_ns) && !event.has(Field::bind_id) && !event.has(Field::collective)) {
+    precedent.variant = known.variant;
+    precedent.slice = batch_->slices.back();
+    precedent.is_skipped = false;
+    precedent.detail_count = static_cast<uint8_t>(details.size());
+    std::ranges::copy(details, precedent.details.begin());
+  } else if (phase.size() == 1 && repeats_launch(phase.front(), category_of(event[Field::cat]).meaning)) {
+    precedent.variant = known.variant;
+    precedent.is_skipped = true;
+  }
+}
+
+[[gnu::always_inline]] inline void EventDecoder::add_correlation(const Event& event, Row row) {
+  if (!event.has(Field::correlation)) return;
+  if (const int64_t id = integer_of(event[Field::correlation], 0); id > 0)
+    batch_->correlations.push_back({id, row});
+}
+
+void EventDecoder::decode_event(const Event& event) {
   const std::string_view phase_text = event[Field::ph].unquoted();
   if (phase_text.size() != 1) {
     // Every JAX trace ends with an empty object.
@@ -171,7 +236,7 @@ void EventDecoder::decode_event(const EventCursor& event) {
     return;
   }
   const Category category = category_of(event[Field::cat]);
-  if (category.meaning.repeats_launches && (phase == 's' || phase == 'f')) return;
+  if (repeats_launch(phase, category.meaning)) return;
 
   if (const int64_t ts = time_of(event[Field::ts]); ts != kNoTime) {
     decode_timed(event, phase, category, ts);
@@ -180,7 +245,7 @@ void EventDecoder::decode_event(const EventCursor& event) {
   }
 }
 
-void EventDecoder::decode_timed(const EventCursor& event, char phase, const Category& category, int64_t ts) {
+void EventDecoder::decode_timed(const Event& event, char phase, const Category& category, int64_t ts) {
   switch (phase) {
     case 'X': add_complete(event, category, ts); break;
     case 'i':
@@ -206,7 +271,7 @@ void EventDecoder::decode_timed(const EventCursor& event, char phase, const Cate
   }
 }
 
-void EventDecoder::add_complete(const EventCursor& event, const Category& category, int64_t ts) {
+void EventDecoder::add_complete(const Event& event, const Category& category, int64_t ts) {
   int64_t dur = time_of(event[Field::dur]);
   if (event.has(Field::begin_ns)) {  // rocprof cuts `ts` and `dur` to whole microseconds.
     const int64_t begin = event[Field::begin_ns].integer().value_or(INT64_MAX);
@@ -225,7 +290,7 @@ void EventDecoder::add_complete(const EventCursor& event, const Category& catego
   }
 }
 
-void EventDecoder::add_instant(const EventCursor& event, const Category& category, int64_t ts) {
+void EventDecoder::add_instant(const Event& event, const Category& category, int64_t ts) {
   const std::string_view scope = event[Field::scope].unquoted();
   uint32_t track = 0;
   if (scope == "g") {
@@ -240,7 +305,7 @@ void EventDecoder::add_instant(const EventCursor& event, const Category& categor
   if (is_one_of(event[Field::name].unquoted(), {kMemoryEvent, kOutOfMemoryEvent})) add_memory(event, row, ts);
 }
 
-void EventDecoder::add_edge(const EventCursor& event, char phase, const Category& category, int64_t ts) {
+void EventDecoder::add_edge(const Event& event, char phase, const Category& category, int64_t ts) {
   const bool is_async = phase != 'B' && phase != 'E';
   Edge edge{.key = is_async
                        ? pairing_key(event)
@@ -261,7 +326,7 @@ void EventDecoder::add_edge(const EventCursor& event, char phase, const Category
   batch_->edges.push_back(edge);
 }
 
-void EventDecoder::add_flow(const EventCursor& event, char phase, const Category& category, int64_t ts) {
+void EventDecoder::add_flow(const Event& event, char phase, const Category& category, int64_t ts) {
   const std::string_view name = event[Field::name].unquoted();
   if (name == "launch" && event[Field::cat].unquoted() == "async") return;  // ac2g as spelt in 2021
   FlowPoint point{.key = pairing_key(event),
@@ -278,7 +343,7 @@ void EventDecoder::add_flow(const EventCursor& event, char phase, const Category
   batch_->flow_points.push_back(point);
 }
 
-void EventDecoder::add_counter(const EventCursor& event, int64_t ts) {
+void EventDecoder::add_counter(const Event& event, int64_t ts) {
   const JsonView args = event[Field::args];
   std::string_view id = event[Field::id].unquoted();
   args.for_each_member([&](std::string_view key, JsonView value) {
@@ -294,14 +359,14 @@ void EventDecoder::add_counter(const EventCursor& event, int64_t ts) {
   });
 }
 
-void EventDecoder::add_metadata(const EventCursor& event) {
+void EventDecoder::add_metadata(const Event& event) {
   const std::string_view what = event[Field::name].unquoted();
   if (!is_one_of(what, {"process_name", "process_labels", "thread_name"})) return;
   batch_->metadata.push_back({std::string(what), event[Field::pid].text(), event[Field::tid].text(),
                               event[Field::args][what == "process_labels" ? "labels" : "name"].text()});
 }
 
-Row EventDecoder::add_slice(const EventCursor& event, const Category& category, int64_t ts, int64_t dur,
+Row EventDecoder::add_slice(const Event& event, const Category& category, int64_t ts, int64_t dur,
                             uint32_t track) {
   const auto row = static_cast<Row>(batch_->slices.size());
   const JsonView name = event[Field::name];
@@ -316,10 +381,7 @@ Row EventDecoder::add_slice(const EventCursor& event, const Category& category, 
        .track = track & kTrackMask,
        .kind = meaning.name_decides ? device_kind_by_name(name.unquoted()) : meaning.kind});
   add_details(event, row, meaning.kind);
-  if (event.has(Field::correlation)) {
-    const int64_t id = integer_of(event[Field::correlation], 0);
-    if (id > 0) batch_->correlations.push_back({id, row});
-  }
+  add_correlation(event, row);
   if (event.has(Field::bind_id)) {
     const auto add_point = [&](FlowPoint::Role role) {
       batch_->flow_points.push_back({hash_text(event[Field::bind_id].unquoted()), ts, row, role,
@@ -352,11 +414,11 @@ StringId EventDecoder::string_of(JsonView json) {
   return strings_.get(json.raw(), [&] { return sink_.string(json.text()); });
 }
 
-ArgsId EventDecoder::args_of(const EventCursor& event) {
+ArgsId EventDecoder::args_of(const Event& event) {
   return keep_args_ && event[Field::args].is_object() ? batch_->args.add(event[Field::args].raw()) : 0;
 }
 
-uint32_t EventDecoder::track_of(const EventCursor& event, const Category& category) {
+uint32_t EventDecoder::track_of(const Event& event, const Category& category) {
   const JsonView pid = event[Field::pid];
   JsonView tid = event[Field::tid];
   // rocprof has no categories, and puts the copies of all devices into one process.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "profile/formats/chrome/kineto.h"
+#include "profile/formats/chrome/layouts.h"
 #include "profile/formats/chrome/memo.h"
 #include "profile/formats/chrome/tokens.h"
 #include "profile/formats/chrome/trace.h"
@@ -72,36 +73,51 @@ class EventDecoder {
     CategoryMeaning meaning;
   };
 
-  void decode_event(const EventCursor& event);
-  void decode_timed(const EventCursor& event, char phase, const Category& category, int64_t ts);
-  void add_complete(const EventCursor& event, const Category& category, int64_t ts);
-  void add_instant(const EventCursor& event, const Category& category, int64_t ts);
-  void add_edge(const EventCursor& event, char phase, const Category& category, int64_t ts);
-  void add_flow(const EventCursor& event, char phase, const Category& category, int64_t ts);
-  void add_counter(const EventCursor& event, int64_t ts);
+  // What the last event with some layout was found to mean. Others of its variant need only their times and
+  // ids read.
+  struct Precedent {
+    uint64_t variant = 0;
+    SliceDraft slice{};
+    bool is_skipped = false;
+    uint8_t detail_count = 0;
+    std::array<DetailRow, 3> details{};
+  };
 
-  void add_metadata(const EventCursor& event);
-  Row add_slice(const EventCursor& event, const Category& category, int64_t ts, int64_t dur, uint32_t track);
+  bool follow(const Precedent& precedent, const Event& event);
+  void decode_as_precedent(const KnownEvent& known, Precedent& precedent);
+  void add_correlation(const Event& event, Row row);
+  void decode_event(const Event& event);
+  void decode_timed(const Event& event, char phase, const Category& category, int64_t ts);
+  void add_complete(const Event& event, const Category& category, int64_t ts);
+  void add_instant(const Event& event, const Category& category, int64_t ts);
+  void add_edge(const Event& event, char phase, const Category& category, int64_t ts);
+  void add_flow(const Event& event, char phase, const Category& category, int64_t ts);
+  void add_counter(const Event& event, int64_t ts);
+
+  void add_metadata(const Event& event);
+  Row add_slice(const Event& event, const Category& category, int64_t ts, int64_t dur, uint32_t track);
   void add_sample(JsonView pid, JsonView name, std::string_view id, std::string_view key, int64_t ts,
                   double value);
 
   // In details.cpp.
-  void add_details(const EventCursor& event, Row row, Kind kind);
+  void add_details(const Event& event, Row row, Kind kind);
   void add_number(Row row, Detail key, JsonView json);
-  void add_inputs(const EventCursor& event, Row row);
-  void add_launch(const EventCursor& event, Row row);
+  void add_inputs(const Event& event, Row row);
+  void add_launch(const Event& event, Row row);
   void add_collective(JsonView args, Row row);
-  void add_memory(const EventCursor& event, Row row, int64_t ts);
+  void add_memory(const Event& event, Row row, int64_t ts);
 
   StringId string_of(JsonView json);
-  ArgsId args_of(const EventCursor& event);
-  uint32_t track_of(const EventCursor& event, const Category& category);
+  ArgsId args_of(const Event& event);
+  uint32_t track_of(const Event& event, const Category& category);
   uint32_t track_of(JsonView pid, JsonView tid, int32_t device);
   uint32_t track_of_any(JsonView pid, JsonView tid, int32_t device);  // The text need not be padded.
   Category category_of(JsonView json);
 
   TraceSink& sink_;
   bool keep_args_;
+  KnownLayouts layouts_;
+  std::vector<Precedent> precedents_;  // by layout
   TokenIndex index_;
   Memo<StringId> strings_;
   Memo<StringId> inputs_;

@@ -5,13 +5,11 @@
 
 namespace accelscope::chrome {
 
-void EventDecoder::add_details(const EventCursor& event, Row row, Kind kind) {
+void EventDecoder::add_details(const Event& event, Row row, Kind kind) {
   if (event.has(Field::input_shapes)) add_inputs(event, row);
   if (event.has(Field::bytes) && kind != Kind::op) add_number(row, Detail::bytes, event[Field::bytes]);
-  if (event.has(Field::bytes) && event.has(Field::task_type)) {
-    if (const JsonView direction = event[Field::args]["memcpy direction"])
-      batch_->details.push_back({row, Detail::type, string_of(direction)});
-  }
+  if (event.has(Field::bytes) && event.has(Field::task_type) && event.has(Field::direction))
+    batch_->details.push_back({row, Detail::type, string_of(event[Field::direction])});
   if (const auto step = event.has(Field::step) ? parse_integer(event[Field::step].unquoted()) : std::nullopt;
       step >= 0)
     batch_->details.push_back({row, Detail::step, *step});
@@ -26,7 +24,7 @@ void EventDecoder::add_number(Row row, Detail key, JsonView json) {
     batch_->details.push_back({row, key, *number});
 }
 
-void EventDecoder::add_inputs(const EventCursor& event, Row row) {
+void EventDecoder::add_inputs(const Event& event, Row row) {
   // Other operators' values are of no use, and can differ in every call.
   const bool needs_settings = needs_settings_.get({batch_->slices[row].name}, [&] {
     const std::string_view name = event[Field::name].raw();
@@ -48,7 +46,7 @@ void EventDecoder::add_inputs(const EventCursor& event, Row row) {
   batch_->details.push_back({row, Detail::inputs, inputs});
 }
 
-void EventDecoder::add_launch(const EventCursor& event, Row row) {
+void EventDecoder::add_launch(const Event& event, Row row) {
   if (event.has(Field::kernel))
     batch_->details.push_back({row, Detail::kernel, string_of(event[Field::kernel])});
   if (event.has(Field::occupancy)) add_number(row, Detail::occupancy, event[Field::occupancy]);
@@ -65,7 +63,7 @@ void EventDecoder::add_launch(const EventCursor& event, Row row) {
   int64_t blocks = size_of(event[Field::grid]);
   // This one call of HIP's counts threads, and it is how Tensile's products are launched.
   if (starts_with_any(event[Field::name].unquoted(), {"hipExtModuleLaunchKernel", "Cijk_"}))
-    blocks /= std::max<int64_t>(1, size_of(event[Field::args]["block"]));
+    blocks /= std::max<int64_t>(1, size_of(event[Field::block]));
   if (blocks > 0) batch_->details.push_back({row, Detail::blocks, blocks});
 }
 
@@ -95,7 +93,7 @@ void EventDecoder::add_collective(JsonView args, Row row) {
   });
 }
 
-void EventDecoder::add_memory(const EventCursor& event, Row row, int64_t ts) {
+void EventDecoder::add_memory(const Event& event, Row row, int64_t ts) {
   const JsonView args = event[Field::args];
   const bool on_host = args["Device Type"].unquoted() == "0";
   const JsonView device = on_host ? JsonView() : args["Device Id"];

@@ -17,8 +17,11 @@
 namespace accelscope::chrome {
 namespace {
 
-// Reading and committing are serial, so more threads than this would only wait.
+// Committing is serial, so more threads than this would only wait.
 constexpr int kMostThreads = 16;
+
+// Few events are longer.
+constexpr size_t kCutWindow = 4096;
 
 // The offset of the last brace that looks like the start of an event, or the size if there is none.
 size_t last_event_start(std::string_view text) {
@@ -38,6 +41,7 @@ size_t last_event_start(std::string_view text) {
 struct Chunk {
   Buffer<char> bytes;  // padded
   int64_t position = 0;
+  bool is_read = false;  // Until then, `bytes` has only its size.
 
   // The result of decoding on the assumption that the chunk starts between two events.
   Batch batch;
@@ -94,6 +98,8 @@ class FileReader {
     chunk.position = static_cast<int64_t>(input_.position() - (uncut_.size() - uncut_taken_));
     bytes.reserve((2 * chunk_bytes_) + kPadding);
     bytes.clear();
+    chunk.is_read = !mark_out(chunk);
+    if (!chunk.is_read) return true;
     bytes.append(std::string_view(uncut_).substr(uncut_taken_, chunk_bytes_));
     uncut_taken_ += bytes.size();
     if (uncut_taken_ < uncut_.size()) {
@@ -111,6 +117,14 @@ class FileReader {
     }
     std::memset(bytes.end(), 0, kPadding);
     return !bytes.empty();
+  }
+
+  // Any thread may call this.
+  void read_marked(Chunk& chunk) const {
+    if (chunk.is_read) return;
+    if (input_.read_at(chunk.position, chunk.bytes.data(), chunk.bytes.size()) < chunk.bytes.size())
+      throw InputError(input_.path(), "became shorter while it was read", "Try again once it is written.");
+    std::memset(chunk.bytes.end(), 0, kPadding);
   }
 
   void commit(Worker& worker, Chunk& chunk) {
@@ -145,6 +159,21 @@ class FileReader {
   }
 
  private:
+  // In a plain file, only the end of a chunk is read in order, to find where to cut it.
+  bool mark_out(Chunk& chunk) {
+    if (uncut_.size() - uncut_taken_ > chunk_bytes_) return false;
+    const size_t size = std::min(chunk_bytes_, kCutWindow);
+    const uint64_t start = input_.position() + chunk_bytes_ - size;
+    const std::string_view end(chunk.bytes.data(), input_.read_at(start, chunk.bytes.data(), size));
+    const size_t cut = last_event_start(end);
+    if (cut == end.size()) return false;
+    input_.skip_to(start + cut);
+    chunk.bytes.resize(start + cut - chunk.position);
+    uncut_.clear();
+    uncut_taken_ = 0;
+    return true;
+  }
+
   void recover_unused(Worker& worker, bool complete, Batch& batch) {
     const size_t used = worker.recover(unused_, unused_position_, complete, recovery_, batch);
     sink_.append(batch);
@@ -196,7 +225,11 @@ void read_events(const fs::path& path, const ReadOptions& options, TraceSink& si
 
   const Pipeline pipeline{
       .fill = [&](size_t slot) { return reader.fill(chunks[slot]); },
-      .work = [&](size_t thread, size_t slot) { workers[thread].speculate(chunks[slot]); },
+      .work =
+          [&](size_t thread, size_t slot) {
+            reader.read_marked(chunks[slot]);
+            workers[thread].speculate(chunks[slot]);
+          },
       .commit = [&](size_t thread, size_t slot) { reader.commit(workers[thread], chunks[slot]); }};
   pipeline.run(threads, chunks.size());
   reader.finish(workers.front(), opening.form, header);

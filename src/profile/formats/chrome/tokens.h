@@ -43,6 +43,8 @@ enum class Field : uint8_t {
   bytes,
   step,
   grid,
+  block,
+  direction,
   occupancy,
   kernel,
   node_path,
@@ -50,6 +52,32 @@ enum class Field : uint8_t {
   end_ns,
   collective,  // any member that only a collective or its sub-task has
   ignored,
+};
+
+// Where the fields of an event lie, counted from its opening brace.
+struct EventLayout {
+  struct Extent {
+    uint32_t begin;
+    uint32_t end;
+  };
+
+  static constexpr uint64_t bit(Field field) { return uint64_t{1} << static_cast<unsigned>(field); }
+
+  uint64_t present = 0;  // Clearing `fields` for each event is slow.
+  std::array<Extent, static_cast<size_t>(Field::ignored)> fields{};
+};
+
+// A well-formed event in padded text.
+struct Event {
+  bool has(Field field) const { return (layout->present & EventLayout::bit(field)) != 0; }
+
+  [[gnu::always_inline]] JsonView operator[](Field field) const {
+    const auto [begin, end] = has(field) ? layout->fields[static_cast<size_t>(field)] : EventLayout::Extent{};
+    return JsonView({text + begin, end - begin});
+  }
+
+  const char* text = nullptr;
+  const EventLayout* layout = nullptr;
 };
 
 // Steps through a run of events, checks their grammar and notes where the fields lie. It accepts only
@@ -64,26 +92,13 @@ class EventCursor {
     while (peek() == ',') ++token_;
     if (*token_ == text_.size()) return Step::end;
     start_ = *token_;
-    present_ = 0;
+    layout_.present = 0;
     return peek() == '{' && object<event_field>(1) ? Step::event : Step::not_well_formed;
   }
 
-  size_t offset() const { return start_; }
-  bool has(Field field) const { return (present_ & bit(field)) != 0; }
-
-  JsonView operator[](Field field) const {
-    const Extent extent = has(field) ? fields_[static_cast<size_t>(field)] : Extent{};
-    return JsonView({text_.data() + extent.begin, extent.end - extent.begin});
-  }
+  Event event() const { return {text_.data() + start_, &layout_}; }
 
  private:
-  struct Extent {
-    uint32_t begin;
-    uint32_t end;
-  };
-
-  static constexpr uint64_t bit(Field field) { return uint64_t{1} << static_cast<unsigned>(field); }
-
   // `key` points after the opening quote, and the literal ends with the closing one.
   template <size_t kSize>
   [[gnu::always_inline]] static bool is(const char* key,
@@ -134,7 +149,8 @@ class EventCursor {
       case 'k': return if_is("kernel\"", Field::kernel);
       case 'T': return if_is("Task Type\"", Field::task_type);
       case 'h': return if_is("hlo_category\"", Field::task_type);
-      case 'b': return if_is("bytes\"", Field::bytes);
+      case 'b': return is(key, "block\"") ? Field::block : if_is("bytes\"", Field::bytes);
+      case 'm': return if_is("memcpy direction\"", Field::direction);
       case 'a': return if_is("alg_type\"", Field::collective);
       case 'C': return if_is("Concrete Inputs\"", Field::input_values);
       case 'I':
@@ -173,8 +189,8 @@ class EventCursor {
       const bool is_args = field == Field::args && peek() == '{';
       if (!(is_args ? object<args_field>(depth + 1) : value(depth))) return false;
       if (field != Field::ignored) {
-        fields_[static_cast<size_t>(field)] = {begin, end_of_value()};
-        present_ |= bit(field);
+        layout_.fields[static_cast<size_t>(field)] = {begin - start_, end_of_value() - start_};
+        layout_.present |= EventLayout::bit(field);
       }
       if (!take(',')) return take('}');
     }
@@ -221,9 +237,8 @@ class EventCursor {
 
   std::string_view text_;
   const uint32_t* token_;
-  size_t start_ = 0;
-  uint64_t present_ = 0;  // Clearing `fields_` for each event is slow.
-  std::array<Extent, static_cast<size_t>(Field::ignored)> fields_{};
+  uint32_t start_ = 0;
+  EventLayout layout_;
 };
 
 }  // namespace accelscope::chrome
