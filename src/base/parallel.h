@@ -4,6 +4,8 @@
 #include <functional>
 #include <vector>
 
+#include "base/buffer.h"
+
 namespace accelscope {
 
 // Cores that this process may run on.
@@ -20,6 +22,20 @@ void in_parallel(int threads, const std::vector<std::function<void()>>& tasks);
 constexpr size_t kRowsInPiece = size_t{1} << 17;
 constexpr size_t pieces_of(size_t rows) { return (rows + kRowsInPiece - 1) / kRowsInPiece; }
 void for_each_piece(int threads, size_t rows, const std::function<void(size_t begin, size_t end)>& work);
+
+// What `find(begin, end, found)` finds in each piece, in the order of the rows.
+template <class T, class Find>
+Buffer<T> gather_from_pieces(int threads, size_t rows, Find find) {
+  std::vector<std::vector<T>> pieces(pieces_of(rows));
+  for_each_piece(threads, rows, [&](size_t begin, size_t end) {
+    std::vector<T> found;
+    find(begin, end, found);
+    pieces[begin / kRowsInPiece] = std::move(found);
+  });
+  Buffer<T> all;
+  for (std::vector<T>& piece : pieces) all.append(std::exchange(piece, {}));
+  return all;
+}
 
 // A stream of jobs through a fixed number of reusable slots:
 //

@@ -380,7 +380,7 @@ Partition build_partition(Draft draft, const KernelRule& rule, const BuildOption
   Partition partition;
   partition.args = std::move(draft.args).freeze();
   survey(draft, rule, options.threads);
-  partition.steps = build_steps(draft, options.step_pattern);
+  partition.steps = build_steps(draft, options.step_pattern, options.threads);
   const Placement placement = build_slices(draft, options.threads, partition);
   in_parallel(options.threads,
               {[&] { partition.flows = link_slices(draft, placement, partition, options.threads); },
@@ -394,7 +394,7 @@ Partition build_partition(Draft draft, const KernelRule& rule, const BuildOption
     partition.steps = repeating_steps(partition);
     if (!partition.steps.empty()) partition.info.facts.push_back({std::string(kStepsFact), "inferred"});
   }
-  check_for_lost_kernels(partition, draft.problems);
+  check_for_lost_kernels(partition, draft.problems, options.threads);
   partition.info.problems = draft.problems.sorted();
   return partition;
 }

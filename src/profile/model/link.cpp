@@ -24,8 +24,7 @@ void for_each_run(Buffer<T>& rows, Key key, Visit visit) {
 Buffer<Flow> link_correlations(Buffer<Correlation> members, const Placement& placement,
                                const Partition& partition, int threads) {
   const Slices& slices = partition.slices;
-  const auto device_tracks = std::ranges::upper_bound(partition.tracks, kHost, {}, &Track::device);
-  const Row first_device_row = device_tracks == partition.tracks.end() ? kNoRow : device_tracks->begin;
+  const Row first_device_row = partition.first_device_slice();
 
   for (Correlation& member : members) member.slice = placement.row[member.slice];
   sort_runs(
@@ -58,7 +57,18 @@ Buffer<Flow> link_correlations(Buffer<Correlation> members, const Placement& pla
   return flows;
 }
 
-Row bind(const FlowPoint& point, const Placement& placement, const Partition& partition) {
+// The first of the times that is later than `time`. Points come nearly in order on each track, so the search
+// starts from the last one's row, which saves the cache misses of a search through the whole track.
+const int64_t* first_later(const int64_t* first, const int64_t* last, const int64_t* near, int64_t time) {
+  const int64_t* low = std::clamp(near, first, last);
+  const int64_t* high = low;
+  for (ptrdiff_t step = 8; low != first && *(low - 1) > time; step *= 8) low -= std::min(step, low - first);
+  for (ptrdiff_t step = 8; high != last && *high <= time; step *= 8) high += std::min(step, last - high);
+  return std::upper_bound(low, high, time);
+}
+
+Row bind(const FlowPoint& point, const Placement& placement, const Partition& partition,
+         const int64_t*& near) {
   if (point.binding == FlowPoint::Binding::given_slice) return placement.row[point.target];
   if (placement.track[point.target] == Placement::kEmptyTrack) return kNoRow;
   const Track& track = partition.tracks[placement.track[point.target]];
@@ -67,10 +77,10 @@ Row bind(const FlowPoint& point, const Placement& placement, const Partition& pa
   const int64_t* last = slices.ts.data() + track.end;
 
   if (point.binding == FlowPoint::Binding::next_slice) {
-    const int64_t* next = std::lower_bound(first, last, point.ts);
+    const int64_t* next = near = first_later(first, last, near, point.ts - 1);
     return next == last ? kNoRow : static_cast<Row>(next - slices.ts.data());
   }
-  const int64_t* later = std::upper_bound(first, last, point.ts);
+  const int64_t* later = near = first_later(first, last, near, point.ts);
   Row row = later == first ? kNoRow : static_cast<Row>(later - slices.ts.data() - 1);
   while (row != kNoRow && slices.ts[row] + slices.dur[row] < point.ts) row = slices.parent[row];
   return row;
@@ -80,7 +90,9 @@ Buffer<Flow> link_points(Buffer<FlowPoint> points, const Placement& placement, c
                          int threads) {
   using Role = FlowPoint::Role;
   for_each_piece(threads, points.size(), [&](size_t begin, size_t end) {
-    for (size_t at = begin; at < end; ++at) points[at].target = bind(points[at], placement, partition);
+    std::vector<const int64_t*> near(64, partition.slices.ts.data());  // by track
+    for (FlowPoint& point : std::span(points).subspan(begin, end - begin))
+      point.target = bind(point, placement, partition, near[point.target % near.size()]);
   });
   // Only a key's points need to lie together, so its lowest bit splits the sorting in two.
   FlowPoint* const odd =

@@ -6,6 +6,7 @@
 #include <map>
 #include <ranges>
 
+#include "base/parallel.h"
 #include "base/text.h"
 
 namespace accelscope {
@@ -41,19 +42,25 @@ struct LaunchCall {
 };
 
 // The launch calls in row order. A driver launch nested in a runtime launch counts as part of the outer call.
-std::vector<LaunchCall> list_launch_calls(const Partition& partition) {
+Buffer<LaunchCall> list_launch_calls(const Partition& partition, int threads) {
   std::vector<LaunchRole> roles;
   for (StringId id = 0; id < partition.strings.size(); ++id)
     roles.push_back(role_of_call(partition.strings[id]));
   const Slices& slices = partition.slices;
-  std::vector<LaunchCall> calls;
+  const auto rows =
+      gather_from_pieces<Row>(threads, slices.size(), [&](size_t begin, size_t end, auto& found) {
+        for (size_t row = begin; row < end; ++row) {
+          if (roles[slices.name[row]] != LaunchRole::none && slices.kind[row] == Kind::call)
+            found.push_back(static_cast<Row>(row));
+        }
+      });
+  Buffer<LaunchCall> calls;
+  calls.reserve(rows.size());
   const Flow* flow = partition.flows.data();
   const Flow* const last_flow = flow + partition.flows.size();
-  for (Row row = 0; row < slices.size(); ++row) {
-    const LaunchRole role = roles[slices.name[row]];
-    if (role == LaunchRole::none || slices.kind[row] != Kind::call) continue;
+  for (const Row row : rows) {
     if (calls.empty() || calls.back().row != slices.parent[row])
-      calls.push_back({slices.ts[row], row, role, false});
+      calls.push_back({slices.ts[row], row, roles[slices.name[row]], false});
     for (; flow != last_flow && flow->from <= row; ++flow)
       calls.back().has_work |= flow->from == row && flow->kind == FlowKind::launch;
   }
@@ -62,8 +69,9 @@ std::vector<LaunchCall> list_launch_calls(const Partition& partition) {
 
 // The launches that should have device work and have none, in time order. Launches made on any thread while a
 // graph is being captured run nothing, so they are left out.
-std::vector<LaunchCall> launches_without_work(std::vector<LaunchCall> calls) {
-  std::erase_if(calls, [](const LaunchCall& call) { return call.has_work; });
+std::vector<LaunchCall> launches_without_work(std::span<const LaunchCall> all) {
+  std::vector<LaunchCall> calls;
+  std::ranges::copy_if(all, std::back_inserter(calls), [](const LaunchCall& call) { return !call.has_work; });
   std::ranges::stable_sort(calls, {}, &LaunchCall::ts);
   std::vector<LaunchCall> launches;
   int open_captures = 0;
@@ -146,8 +154,8 @@ int64_t unread_device_slices(const Partition& partition) {
 
 }  // namespace
 
-std::vector<Row> launches_of_lost_kernels(const Partition& partition) {
-  const std::vector<LaunchCall> calls = list_launch_calls(partition);
+std::vector<Row> launches_of_lost_kernels(const Partition& partition, int threads) {
+  const Buffer<LaunchCall> calls = list_launch_calls(partition, threads);
   const std::vector<LaunchCall> without_work = launches_without_work(calls);
   if (!are_many(without_work, calls)) return {};
   const std::vector<LaunchCall> lost = launches_that_ran(partition, without_work);
@@ -159,14 +167,14 @@ std::vector<Row> launches_of_lost_kernels(const Partition& partition) {
   return rows;
 }
 
-void check_for_lost_kernels(const Partition& partition, ProblemLog& problems) {
+void check_for_lost_kernels(const Partition& partition, ProblemLog& problems, int threads) {
   if (problems.has(problem_kind::kMissingDeviceWork)) return;
   // Devices' rows come last.
   const bool has_kernels = std::ranges::any_of(partition.slices.kind | std::views::reverse, [](Kind kind) {
     return kind == Kind::compute || kind == Kind::communication;
   });
   if (has_kernels) {
-    if (const int64_t lost = std::ssize(launches_of_lost_kernels(partition)); lost > 0) {
+    if (const int64_t lost = std::ssize(launches_of_lost_kernels(partition, threads)); lost > 0) {
       problems.add(
           problem_kind::kMissingDeviceWork,
           "a launch's kernels were not recorded, so their time shows as idle. Profilers lose them when "
@@ -175,9 +183,9 @@ void check_for_lost_kernels(const Partition& partition, ProblemLog& problems) {
     }
     return;
   }
-  const int64_t launches = std::ranges::count_if(list_launch_calls(partition), [](const LaunchCall& call) {
-    return call.role >= LaunchRole::cann_launch;
-  });
+  const int64_t launches =
+      std::ranges::count_if(list_launch_calls(partition, threads),
+                            [](const LaunchCall& call) { return call.role >= LaunchRole::cann_launch; });
   const int64_t unread =
       std::ranges::any_of(partition.slices.kind, is_work) ? 0 : unread_device_slices(partition);
   if (unread > 0) {

@@ -10,6 +10,11 @@ int64_t Clock::rescaled(int64_t ns) const {
       std::clamp<Wide>(anchor_ns + ((scaled + half) / kUnitRate), INT64_MIN, INT64_MAX));
 }
 
+Row Partition::first_device_slice() const {
+  const auto track = std::ranges::upper_bound(tracks, kHost, {}, &Track::device);
+  return track == tracks.end() ? static_cast<Row>(slices.size()) : track->begin;
+}
+
 std::vector<Arg> Partition::args_of(Row slice, ArgsReader& reader) const {
   std::vector<Arg> all;
   if (slices.args.empty()) return all;

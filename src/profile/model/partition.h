@@ -258,6 +258,9 @@ struct Partition {
     return slices.ts[slice] < info.first_ts || slices.ts[slice] + slices.dur[slice] > info.last_ts;
   }
 
+  // The host's slices come before it.
+  Row first_device_slice() const;
+
   std::span<const DetailRow> details_of(Row slice) const;
 
   std::vector<Arg> args_of(Row slice, ArgsReader& reader) const;

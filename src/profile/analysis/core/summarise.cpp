@@ -28,12 +28,20 @@ Precomputed summarise_events(const Partition& partition, const Selection& select
   RankData rank(partition, selection, threads,
                 [&](const RankData& so_far) { host.emplace(so_far, cost.emplace(partition)); });
 
+  Lazy<bool> has_call_tree;
+  const auto await_call_tree = [&] {
+    has_call_tree.get([&] {
+      rank.add_call_tree();
+      return true;
+    });
+  };
+
   // The replay takes longest, so it starts first. No topic reads another's results, or the replay's.
   Precomputed result;
   std::vector<replay::Figures> replays;
   std::vector<std::function<void()>> tasks{[&] {
     const log::Stage stage("replay");
-    const auto graph = replay::build_graph(rank, cost.value(), host.value());
+    const auto graph = replay::build_graph(rank, cost.value(), host.value(), await_call_tree);
     host.reset();
     if (!graph) return;
     replays.push_back(replay::Experiment(*graph, std::nullopt).figures(all_remedies(), threads));
@@ -42,8 +50,10 @@ Precomputed summarise_events(const Partition& partition, const Selection& select
   Blocks blocks;
   for (size_t at = 0; at < topics().size(); ++at) {
     if (const TopicState* state = rank.summary.topics.all[at].get(); state->is_stored())
-      tasks.emplace_back(
-          [&rank, state, &block = blocks[topics()[at].name]] { block = state->summarise(rank); });
+      tasks.emplace_back([&, state, &block = blocks[topics()[at].name]] {
+        await_call_tree();
+        block = state->summarise(rank);
+      });
   }
   in_parallel(threads, tasks);
   rank.summary.replays = std::move(replays);

@@ -17,8 +17,9 @@
 namespace accelscope::chrome {
 namespace {
 
-// Committing is serial, so more threads than this would only wait.
+// Decompressing and committing are serial, so more threads than these would only wait.
 constexpr int kMostThreads = 16;
+constexpr int kMostThreadsIfCompressed = 4;
 
 // Few events are longer.
 constexpr size_t kCutWindow = 4096;
@@ -213,12 +214,15 @@ void read_events(const fs::path& path, const ReadOptions& options, TraceSink& si
   sink.problems().set_file(path);
   Input input(path, options.progress);
   Opening opening = read_opening(input, header, sink.problems());
-  FileReader reader(input, std::move(opening.rest), options.chunk_bytes, sink);
+  // Threads take turns to decompress, and each turn begins with one of them waking up. Longer turns lose
+  // less.
+  const size_t chunk_bytes = options.chunk_bytes * (input.is_compressed() ? 4 : 1);
+  FileReader reader(input, std::move(opening.rest), chunk_bytes, sink);
 
   const uint64_t likely_bytes = size_on_disk(path) * (input.is_compressed() ? 10 : 1);
-  const auto likely_chunks =
-      static_cast<int>(std::min<uint64_t>(kMostThreads, 1 + (likely_bytes / options.chunk_bytes)));
-  const int threads = std::min(options.threads, likely_chunks);
+  const uint64_t most_threads = input.is_compressed() ? kMostThreadsIfCompressed : kMostThreads;
+  const int threads =
+      std::min(options.threads, static_cast<int>(std::min(most_threads, 1 + (likely_bytes / chunk_bytes))));
   std::deque<Worker> workers;
   for (int thread = 0; thread < threads; ++thread) workers.emplace_back(sink, options.keep_args);
   std::vector<Chunk> chunks(4 * workers.size());

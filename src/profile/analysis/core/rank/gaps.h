@@ -50,7 +50,7 @@ struct HostStalls {
     HostStall kind;
   };
 
-  explicit HostStalls(const Partition& partition);
+  HostStalls(const Partition& partition, int threads);
 
   IntervalSet synchronising;
   IntervalSet loading_data;

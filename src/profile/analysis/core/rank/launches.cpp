@@ -4,12 +4,9 @@
 
 namespace accelscope {
 
-Launches::Launches(const Partition& partition) {
-  const auto device_tracks = std::ranges::upper_bound(partition.tracks, kHost, {}, &Track::device);
-  const auto end = static_cast<Row>(partition.slices.size());
-  first_ = device_tracks == partition.tracks.end() ? end : device_tracks->begin;
+Launches::Launches(const Partition& partition) : first_(partition.first_device_slice()) {
   const auto make_room = [&](Buffer<Row>& rows) {
-    rows.resize(end - first_);
+    rows.resize(partition.slices.size() - first_);
     std::ranges::fill(rows, kNoRow);
   };
   make_room(calls_);

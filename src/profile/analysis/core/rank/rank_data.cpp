@@ -21,8 +21,7 @@ class RankPass {
         durations_(partition_.strings.size()),
         devices_(collect_work(partition_)),
         steps_(rank.steps.emplace(partition_, launches_, devices_)),
-        run_of_(runs_of_steps()),
-        tree_(partition_, launches_) {
+        run_of_(runs_of_steps()) {
     rank.step_bounds = find_step_bounds(partition_, launches_, steps_, devices_);
     const PartitionInfo& info = partition_.info;
     Summary::Source source{.format = info.format,
@@ -40,9 +39,7 @@ class RankPass {
     for (DeviceWork& device : devices_) add_device(device.device, std::move(device.work));
     if (partition_.info.is_summary) add_reported_steps();
     summary_.sources[0].as_one_step = as_one_step();
-    summary_.trees.push_back(std::move(tree_).finish());
-    if (auto captures = tree_of_captures(partition_, launches_))
-      summary_.graph_captures.push_back(std::move(*captures));
+
     for (size_t index = 0; index < partition_.steps.size(); ++index) {
       const Interval marked = interval_of(partition_.steps[index], partition_);
       if (!step_has_work_[index] && is_selected(index) && marked.end > window_.start &&
@@ -130,10 +127,6 @@ class RankPass {
     for (const Work& one : data.launched_work()) {
       durations_.at(partition_.slices.name[one.slice], one.kind).add(one.time.length());
       if (selection_.steps) extend(selected_time_, one.time);
-      const bool is_at_edge = one.time.start == window_.start || one.time.end == window_.end;
-      rank_.leaves[one.slice - launches_.first_device_slice()] = tree_.add(
-          one, row.device, !partition_.steps.empty() && !steps_.step_of(one),
-          is_at_edge ? std::max<int64_t>(0, partition_.slices.dur[one.slice] - one.time.length()) : 0);
     }
   }
 
@@ -235,7 +228,6 @@ class RankPass {
   std::vector<DeviceWork> devices_;
   const Steps& steps_;
   std::vector<size_t> run_of_;
-  CallTreeBuilder tree_;
 };
 
 }  // namespace
@@ -247,9 +239,24 @@ RankData::RankData(const Partition& partition, const Selection& selection, int t
       is_filtered(!selection.is_everything()),
       window(selection.window_in(partition)),
       launches(partition),
-      stalls(partition),
-      leaves(partition.slices.size() - launches.first_device_slice(), CallTree::kRoot) {
+      stalls(partition, threads) {
   in_parallel(threads, {[&] { RankPass(*this, selection, threads).run(); }, [&] { meanwhile(*this); }});
+}
+
+void RankData::add_call_tree() {
+  leaves.assign(partition.slices.size() - launches.first_device_slice(), CallTree::kRoot);
+  CallTreeBuilder tree(partition, launches);
+  for (const DeviceData& device : devices) {
+    for (const Work& one : device.launched_work()) {
+      const bool is_at_edge = one.time.start == window.start || one.time.end == window.end;
+      leaves[one.slice - launches.first_device_slice()] = tree.add(
+          one, device.id.device, !partition.steps.empty() && !steps->step_of(one),
+          is_at_edge ? std::max<int64_t>(0, partition.slices.dur[one.slice] - one.time.length()) : 0);
+    }
+  }
+  summary.trees.push_back(std::move(tree).finish());
+  if (auto captures = tree_of_captures(partition, launches))
+    summary.graph_captures.push_back(std::move(*captures));
 }
 
 bool RankData::selects_host_time(int64_t time) const {

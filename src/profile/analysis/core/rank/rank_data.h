@@ -32,6 +32,10 @@ struct RankData {
   RankData(const RankData&) = delete;
   RankData& operator=(const RankData&) = delete;
 
+  // The summary's call tree and leaf_of() are there only after this. It is apart so that other work can go on
+  // beside it.
+  void add_call_tree();
+
   // The work's leaf in the summary's call tree, or the root if it is not selected.
   uint32_t leaf_of(Row slice) const { return leaves[slice - launches.first_device_slice()]; }
 

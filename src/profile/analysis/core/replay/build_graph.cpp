@@ -41,7 +41,7 @@ class GraphBuilder {
     }
   }
 
-  Graph build() && {
+  Graph build(const std::function<void()>& await_call_tree) && {
     for (const HostCall& call : host_.calls) {
       if (call.time - start_ > steps_.last_end()) break;
       work_.add_unlaunched_until(call.time - start_);
@@ -65,7 +65,8 @@ class GraphBuilder {
                       .length_ns = steps_.last_end(),
                       .last = static_cast<NodeId>(graph_.nodes.size())};
     layout.omitted_steps = steps_.count() - std::ssize(layout.steps);
-    layout.labels->get([&] { return work_.labels().take(); });
+    await_call_tree();
+    layout.labels->get([&] { return add_labels(rank_, graph_.nodes); });
     return {std::move(graph_.nodes), std::move(graph_.edges), {std::move(layout)}};
   }
 
@@ -128,7 +129,7 @@ class GraphBuilder {
     if (!records_syncs_ || call.follows_silence) infer_unrecorded_sync(line, time.start);
 
     Node like{.slice = call.slice};
-    if (work != nullptr) like = work_.labels().node_of(work->work);
+    if (work != nullptr) like = work_.traits().node_of(work->work);
     const bool is_call = slices_.kind[call.slice] == Kind::call;
     // A copy of pageable memory passes through a staging buffer, and holds its call until that is done.
     const bool is_staged =
@@ -217,13 +218,14 @@ class GraphBuilder {
 
 }  // namespace
 
-std::optional<Graph> build_graph(const RankData& rank, const ProfilerCost& cost, const HostCalls& host) {
+std::optional<Graph> build_graph(const RankData& rank, const ProfilerCost& cost, const HostCalls& host,
+                                 const std::function<void()>& await_call_tree) {
   std::vector<Summary::Step> steps = rank.summary.steps;
   std::ranges::stable_sort(
       steps, {}, [](const Summary::Step& step) { return std::pair(step.marked.start, step.device); });
   const auto step_time = find_step_time(rank.summary.sources, steps);
   if (!step_time || rank.devices.empty() || rank.partition.info.is_summary) return std::nullopt;
-  return GraphBuilder(rank, cost, host, *step_time).build();
+  return GraphBuilder(rank, cost, host, *step_time).build(await_call_tree);
 }
 
 }  // namespace accelscope::replay

@@ -27,7 +27,7 @@ WorkNodes::WorkNodes(const RankData& rank, const HostCalls& host, StepNodes& ste
       graph_(graph),
       begin_(begin),
       usual_(host),
-      labels_(rank),
+      traits_(rank.partition),
       streams_(rank.partition.tracks.size()),
       stream_waits_(rank.partition.tracks.size()),
       unlaunched_by_start_(std::span(host.tasks).subspan(host.launched_tasks)),
@@ -64,9 +64,9 @@ void WorkNodes::mark_read_back() {
   constexpr size_t kMostPieces = 6;
   const std::vector<NodeId> pieces = std::exchange(since_sync_, {});
   if (pieces.empty() || graph_.nodes[pieces.back()].ns > kLongestStartDelay ||
-      !labels_.is_copy_to_host(graph_.nodes[pieces.back()]))
+      !traits_.is_copy_to_host(graph_.nodes[pieces.back()]))
     return;
-  const auto family = [&](NodeId id) { return labels_.family_of(graph_.nodes[id]); };
+  const auto family = [&](NodeId id) { return traits_.family_of(graph_.nodes[id]); };
   const bool only_reduces = pieces.size() > 1 && pieces.size() <= kMostPieces &&
                             family(pieces[pieces.size() - 2]) == Family::reduction &&
                             std::ranges::all_of(pieces, [&](NodeId id) {
@@ -125,7 +125,7 @@ void WorkNodes::add_task(const DeviceTask& task, const std::optional<Moment>& la
   }
 
   add_edges(task.stream, time.start, launch, waits);
-  const Node node = labels_.node_of(task.work);
+  const Node node = traits_.node_of(task.work);
   if (is_collective) {
     const Node before_transfer{.slice = node.slice, .label = node.label, .cause = Cause::waiting};
     const Moment arrival = graph_.add(before_transfer, time.start);

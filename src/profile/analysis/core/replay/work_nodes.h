@@ -23,7 +23,7 @@ class WorkNodes {
 
   const Streams::Entry* awaited_for_room(Interval call) const;
   const Streams& streams() const { return streams_; }
-  WorkLabels& labels() { return labels_; }
+  WorkTraits& traits() { return traits_; }
   std::vector<RankLayout::EarlyStream> early_streams() const;
 
  private:
@@ -49,7 +49,7 @@ class WorkNodes {
   GraphWriter& graph_;
   Moment begin_;
   UsualDelays usual_;
-  WorkLabels labels_;
+  WorkTraits traits_;
   Streams streams_;
   std::vector<size_t> stream_waits_;  // those that the stream's next work must get past
   std::span<const DeviceTask> unlaunched_by_start_;
