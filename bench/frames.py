@@ -1,4 +1,4 @@
-"""The frames part of bench/run: prints Markdown rows. usage: frames.py TRACE"""
+"""The frames part of bench/run: prints Markdown rows. usage: frames.py TRACE JOB"""
 
 import sys
 import time
@@ -23,16 +23,18 @@ profile = accelscope.open(sys.argv[1])
 by_rows = shortest(lambda: profile.sql("SELECT * FROM slice").to_pandas(), 2)
 direct = shortest(lambda: profile.slices.to_pandas(), 5)
 reopened = shortest(lambda: accelscope.open(sys.argv[1]).slices.to_pandas(), 5)
+job = accelscope.open(sys.argv[2])
 query = "SELECT name, count(*), sum(dur) FROM slice GROUP BY name"
 peer = duckdb.connect()
-peer.register("columns", pyarrow.table(profile.slices))
+peer.register("columns", pyarrow.table(job.slices))
 peer.execute("CREATE TABLE slice AS SELECT name, dur FROM columns")
-if sorted(peer.sql(query).fetchall()) != sorted(tuple(row.values()) for row in profile.sql(query)):
+if sorted(peer.sql(query).fetchall()) != sorted(tuple(row.values()) for row in job.sql(query)):
     sys.exit("DuckDB's groups differ")
-grouped = shortest(lambda: profile.sql(query), 5)
+grouped = shortest(lambda: job.sql(query), 5)
 in_duckdb = shortest(lambda: peer.sql(query).fetchall(), 5)
 print("\n| Python | Time | Ratio |\n|---|---:|---|")
 ratio = f"{by_rows / direct:.0f} × faster than through SQL"
 print(f"| {len(profile.slices):,} slices into pandas | {direct:.2f} s | {ratio} |")
 print(f"| The same, with opening from the cache | {reopened:.2f} s | |")
-print(f"| SQL that groups them by name | {grouped:.2f} s | {grouped / in_duckdb:.1f} × DuckDB |")
+ratio = f"{grouped / in_duckdb:.1f} × DuckDB"
+print(f"| SQL that groups {len(job.slices):,} slices by name | {grouped:.2f} s | {ratio} |")

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "base/parallel.h"
+#include "profile/analysis/core/rank/backlog.h"
 #include "profile/analysis/core/rank/by_name.h"
-#include "profile/analysis/core/rank/steps.h"
 #include "profile/model/names/short_name.h"
 
 namespace accelscope {
@@ -44,15 +44,11 @@ int64_t newly_covered(int64_t& covered_until, Interval child) {
 
 // The totals of a whole profile leave it out, as the report's do.
 std::vector<Row> work_before_capture(const Partition& partition) {
+  if (partition.info.step_rule != StepRule::by_launch) return {};
   const Launches launches(partition);
-  const std::vector<DeviceWork> devices = collect_work(partition);
-  const Steps steps(partition, launches, devices);
   std::vector<Row> rows;
-  for (const DeviceWork& device : devices) {
-    for (const Work& work : device.work) {
-      if (steps.is_before_capture(work)) rows.push_back(work.slice);
-    }
-  }
+  for (const DeviceWork& device : collect_work(partition))
+    std::ranges::copy(find_backlog(partition, launches, device), std::back_inserter(rows));
   std::ranges::sort(rows);
   return rows;
 }
