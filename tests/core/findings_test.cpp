@@ -150,6 +150,13 @@ class Findings : public Workspace {
   }
 };
 
+TEST_F(Findings, ARemedyThatLeavesNothingPromisesNoGain) {
+  std::vector<std::string> events;
+  for (int64_t ts = 0; ts < 1200; ts += 4) events.push_back(kernel("add", ts, 2));
+  write_trace("t.json", events);
+  EXPECT_THAT(query("SELECT kind FROM finding WHERE gain_ns IS NULL"), ElementsAre("tiny-kernels"));
+}
+
 TEST_F(Findings, TheStragglerIsTheRankThatArrivesLastWhateverItsClockSays) {
   write_ranks({10'000, 14'000, 10'000, 10'000});
   EXPECT_THAT(query(kFound), ElementsAre("straggler|1|20000"));

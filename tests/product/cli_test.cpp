@@ -107,6 +107,7 @@ TEST_F(Cli, WrongUsageAndBadInputExitWith2) {
       {"report", "no input"},
       {"report job --format xml", "See accelscope report --help"},
       {"report nowhere", "nowhere: cannot be opened"},
+      {"report -", "Save it to a file first"},
       {"report job --step 9", "Its steps are 1-6"},
       {"report job --rank x", "--rank cannot be 'x'"},
       {"report job --from 5", "with its unit"},

@@ -98,7 +98,8 @@ class Search {
   void add_path(const fs::path& path) {
     std::error_code error;
     const fs::file_status status = fs::status(path, error);
-    if (error) throw InputError(path, "cannot be opened: " + lower(error.message()), "Check the path.");
+    if (error && path != "-")
+      throw InputError(path, "cannot be opened: " + lower(error.message()), "Check the path.");
     if (fs::is_regular_file(status)) {
       add_file(path, true);
     } else if (!fs::is_directory(status)) {

@@ -23,7 +23,8 @@ std::optional<int64_t> gain_of(const replay::JobReplay& replay, const Finding& f
   } else if (scope_of(finding).value_or(Scope::across_ranks) != Scope::across_ranks) {
     gain = replay.gain_of_remedy(finding.kind);
   }
-  return gain ? std::optional(std::clamp<int64_t>(*gain, 0, replay.baseline_ns)) : std::nullopt;
+  // If a remedy removes all that was profiled, nothing shows how long its replacement would take.
+  return gain && *gain < replay.baseline_ns ? std::optional(std::max<int64_t>(*gain, 0)) : std::nullopt;
 }
 
 bool is_hidden(const Report& report, const Finding& finding) {

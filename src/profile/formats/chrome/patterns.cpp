@@ -48,7 +48,8 @@ HWY_INLINE uint32_t hash_of(const char* text, size_t size) {
     sum = hn::Mul(hn::Xor(sum, hn::BitCast(kWords, pattern)), hn::Set(kWords, 0x9e3779b1U));
     sum = hn::Xor(sum, hn::ShiftRight<15>(sum));
   }
-  return hn::GetLane(hn::SumOfLanes(kWords, sum));
+  // GCC adds the lanes up as signed numbers, which must not overflow.
+  return hn::GetLane(hn::SumOfLanes(kWords, hn::ShiftRight<5>(sum)));
 }
 
 void split(std::string_view text, Buffer<LikelyEvent>& events) {
