@@ -36,10 +36,13 @@ size_t heap_budget() {
 
 // The large blocks of all Buffers.
 struct Blocks {
-  void free_spares() {
-    for (const auto& [bytes, data] : std::exchange(spares, {})) {
+  // Frees the smallest spares, until that many bytes are freed or none are left.
+  void free_spares(size_t wanted = SIZE_MAX) {
+    for (size_t freed = 0; freed < wanted && !spares.empty(); spares.erase(spares.begin())) {
+      const auto [bytes, data] = *spares.begin();
       munmap(data, bytes);
       in_heap -= bytes;
+      freed += bytes;
     }
   }
 
@@ -63,7 +66,8 @@ struct Blocks {
   // Gives a file to use in place of that much more heap, or -1 if there is room or no place for one.
   int file_if_full(size_t more) {
     const std::scoped_lock lock(mutex);
-    if (in_heap + more > budget) free_spares();
+    // Blocks that grow take fresh pages, so without this the spares would pile up over a job's ranks.
+    free_spares(in_heap + more > budget ? SIZE_MAX : more);
     return in_heap + more > budget && loads > 0 ? open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600)
                                                 : -1;
   }
