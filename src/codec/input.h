@@ -27,8 +27,7 @@ class Input {
   size_t read(char* out, size_t size);
   void append_to(std::string& text, size_t size);
 
-  // Where the text is a plain file's own bytes, threads can read its parts side by side. Elsewhere this gives
-  // 0.
+  // Threads can read parts of a plain file side by side. This gives 0 if the text has to be converted.
   size_t read_at(uint64_t position, char* out, size_t size) const;
   // Only for a position at which read_at() has found text.
   void skip_to(uint64_t position);
