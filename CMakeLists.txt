@@ -104,6 +104,8 @@ file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli|cli/dump|cli/bandwidth|server|python|numeric|inject|inject/[a-z]+)/[^/]*$")
 add_library(accelscope_core STATIC ${CORE_SOURCES})
 compile_by_folder(accelscope_core)
+# bench/simulated_cores.cpp takes their place.
+set_source_files_properties(src/base/parallel.cpp src/base/pipeline.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Python's module needs PIC. Hidden symbols keep the core as fast as it is without.
 set_target_properties(accelscope_core PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 target_include_directories(accelscope_core PUBLIC src)
@@ -149,6 +151,9 @@ endif()
 
 add_executable(make-example examples/make_example.cpp)
 target_link_libraries(make-example PRIVATE fmt::fmt)
+
+add_executable(simulated-cores EXCLUDE_FROM_ALL bench/simulated_cores.cpp $<TARGET_OBJECTS:accelscope>)
+target_link_libraries(simulated-cores PRIVATE $<TARGET_PROPERTY:accelscope,LINK_LIBRARIES>)
 
 add_executable(baseline EXCLUDE_FROM_ALL bench/baseline.cpp)
 target_link_libraries(baseline PRIVATE simdjson::simdjson PkgConfig::CORE_LIBS)

@@ -105,7 +105,7 @@ gpu-check: $(if $(wildcard $(BUILD)/CMakeCache.txt),gpu-bundle,$(if $(wildcard $
 
 bench: all
 	@scripts/install-packages test bench
-	@$(call build,$(BUILD),-DACCELSCOPE_TESTS=ON,baseline fakes)
+	@$(call build,$(BUILD),-DACCELSCOPE_TESTS=ON,baseline simulated-cores fakes)
 	bench/run $(BUILD) $(BENCH)
 
 clean:

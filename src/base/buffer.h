@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
+#include <new>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -81,6 +82,13 @@ class Buffer {
   void push_back(const T& row) {
     reserve(size_ + 1);
     data()[size_++] = row;
+  }
+
+  // Writes the members in place. A row that is put together first and then copied makes the core wait.
+  void emplace_back(auto... members) {
+    reserve(size_ + 1);
+    new (data() + size_) T{members...};
+    ++size_;
   }
 
   void append(std::span<const T> rows) {

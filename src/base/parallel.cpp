@@ -3,144 +3,149 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <atomic>
 #include <condition_variable>
 #include <exception>
-#include <map>
 #include <mutex>
-#include <numeric>
-#include <optional>
-#include <system_error>
+
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "base/input_files.h"
 
 namespace accelscope {
 namespace {
 
-class PipelineRun {
- public:
-  PipelineRun(const Pipeline& stages, size_t slots) : stages_(stages), free_(slots) {
-    std::iota(free_.begin(), free_.end(), 0);
+struct Loop {
+  bool is_inside(const Loop* other) const {
+    return this == other || (outer != nullptr && outer->is_inside(other));
   }
 
-  void serve(size_t thread) {
-    try {
-      while (const auto slot = take_free_slot()) {
-        const auto turn = fill(*slot);
-        if (!turn) break;
-        stages_.work(thread, *slot);
-        commit_in_turn(thread, *turn, *slot);
+  const std::function<void(size_t)>& work;
+  size_t count;
+  const Loop* outer;
+  InputFiles* inputs = InputFiles::current();
+  size_t next = 0;
+  size_t running = 0;
+  std::exception_ptr failure;
+};
+
+struct Place {
+  Team::Crew* crew = nullptr;
+  const Loop* loop = nullptr;
+};
+
+thread_local Place this_thread;
+
+}  // namespace
+
+class Team::Crew {
+ public:
+  explicit Crew(size_t threads) : threads_(threads), before_(std::exchange(this_thread, {this})) {}
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+
+  ~Crew() {
+    this_thread = before_;
+    const std::scoped_lock lock(mutex_);
+    has_ended_ = true;
+    changed_.notify_all();
+  }
+
+  size_t threads() const { return threads_; }
+
+  void run(size_t count, const std::function<void(size_t)>& work) {
+    Loop loop{work, count, this_thread.loop};
+    std::unique_lock lock(mutex_);
+    open_.push_back(&loop);
+    changed_.notify_all();
+    // While it waits, the caller helps only with loops inside its own. Others could want a lock that it
+    // holds.
+    while (loop.next < loop.count || loop.running > 0) {
+      const auto own = std::ranges::find_if(open_, [&](const Loop* one) { return one->is_inside(&loop); });
+      if (own == open_.end()) {
+        changed_.wait(lock);
+      } else {
+        take_turn(**own, lock);
       }
-    } catch (...) {
-      stop();
-      throw;
     }
-    stop();
+    if (loop.failure) std::rethrow_exception(loop.failure);
   }
 
  private:
-  std::optional<size_t> take_free_slot() {
+  void help() {
     std::unique_lock lock(mutex_);
-    slot_freed_.wait(lock, [&] { return stopped_ || !free_.empty(); });
-    if (stopped_) return std::nullopt;
-    const size_t slot = free_.back();
-    free_.pop_back();
-    return slot;
-  }
-
-  std::optional<size_t> fill(size_t slot) {
-    const std::scoped_lock lock(fill_mutex_);
-    // Stays set if fill throws, so that nobody reads on from a broken stream.
-    if (std::exchange(drained_, true) || !stages_.fill(slot)) return std::nullopt;
-    drained_ = false;
-    return filled_++;
-  }
-
-  // Nobody waits for a turn: a job that is early is left for the thread that commits its predecessor.
-  void commit_in_turn(size_t thread, size_t turn, size_t slot) {
-    std::unique_lock lock(mutex_);
-    ready_.emplace(turn, slot);
-    while (auto next = ready_.extract(committed_)) {
-      lock.unlock();
-      stages_.commit(thread, next.mapped());
-      lock.lock();
-      ++committed_;
-      free_.push_back(next.mapped());
-      slot_freed_.notify_one();
+    while (true) {
+      changed_.wait(lock, [&] { return has_ended_ || !open_.empty(); });
+      if (has_ended_) return;
+      --idle_;
+      take_turn(*open_.front(), lock);
+      ++idle_;
     }
   }
 
-  void stop() {
-    const std::scoped_lock lock(mutex_);
-    stopped_ = true;
-    slot_freed_.notify_all();
+  // Helpers start only when there is work for them, so a small job starts few.
+  void add_helpers() {
+    constexpr size_t kAtOnce = 2;
+    for (; !open_.empty() && idle_ < kAtOnce && helpers_.size() + 1 < threads_; ++idle_) {
+      try {
+        helpers_.emplace_back([this] { help(); });
+      } catch (const std::exception&) {
+        return;  // Under a limit on threads, those that did start do all the work.
+      }
+    }
   }
 
-  const Pipeline& stages_;
+  void take_turn(Loop& loop, std::unique_lock<std::mutex>& lock) {
+    const size_t index = loop.next++;
+    if (loop.next == loop.count) std::erase(open_, &loop);
+    ++loop.running;
+    add_helpers();
+    lock.unlock();
+    std::exception_ptr failure;
+    const Place before = std::exchange(this_thread, {this, &loop});
+    try {
+      const InputFiles::Scope scope(loop.inputs);
+      loop.work(index);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    this_thread = before;
+    lock.lock();
+    if (failure && !loop.failure) {
+      loop.failure = std::move(failure);
+      loop.next = loop.count;
+      std::erase(open_, &loop);
+    }
+    if (--loop.running == 0 && loop.next == loop.count) changed_.notify_all();
+  }
 
-  std::mutex fill_mutex_;
-  bool drained_ = false;
-  size_t filled_ = 0;
-
+  size_t threads_;
+  Place before_;
   std::mutex mutex_;
-  std::condition_variable slot_freed_;
-  std::vector<size_t> free_;
-  std::map<size_t, size_t> ready_;
-  size_t committed_ = 0;
-  bool stopped_ = false;
+  std::condition_variable changed_;
+  std::vector<Loop*> open_;  // those with indices left to start, oldest first
+  size_t idle_ = 0;
+  bool has_ended_ = false;
+  std::vector<std::jthread> helpers_;  // last, so that they are joined before the rest goes
 };
 
-}  // namespace
+Team::Team(int threads) : crew_(std::make_unique<Crew>(std::max(threads, 1))) {}
+Team::~Team() = default;
+
+size_t Team::threads() { return this_thread.crew == nullptr ? 1 : this_thread.crew->threads(); }
+
+void parallel_for(size_t count, const std::function<void(size_t)>& work) {
+  if (count > 1 && Team::threads() > 1) {
+    this_thread.crew->run(count, work);
+    return;
+  }
+  for (size_t index = 0; index < count; ++index) work(index);
+}
 
 int available_cores() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-}
-
-void parallel_for(int threads, size_t count, const std::function<void(size_t)>& work) {
-  std::atomic<size_t> next = 0;
-  std::mutex mutex;
-  std::exception_ptr failure;
-  const auto serve = [&, inputs = InputFiles::current()] {
-    const InputFiles::Scope scope(inputs);
-    try {
-      for (size_t index = 0; (index = next++) < count;) work(index);
-    } catch (...) {
-      next = count;
-      const std::scoped_lock lock(mutex);
-      if (!failure) failure = std::current_exception();
-    }
-  };
-  {
-    std::vector<std::jthread> helpers;
-    for (size_t started = 1; started < std::min(static_cast<size_t>(threads), count); ++started) {
-      try {
-        helpers.emplace_back(serve);
-      } catch (const std::system_error&) {
-        break;  // Under a limit on threads, those that did start do all the work.
-      }
-    }
-    serve();
-  }
-  if (failure) std::rethrow_exception(failure);
-}
-
-void in_parallel(int threads, const std::vector<std::function<void()>>& tasks) {
-  parallel_for(threads, tasks.size(), [&](size_t index) { tasks[index](); });
-}
-
-void for_each_piece(int threads, size_t rows, const std::function<void(size_t, size_t)>& work) {
-  parallel_for(threads, pieces_of(rows),
-               [&](size_t piece) { work(piece * kRowsInPiece, std::min(rows, (piece + 1) * kRowsInPiece)); });
-}
-
-void Pipeline::run(int threads, size_t slots) const {
-  PipelineRun run(*this, slots);
-  parallel_for(threads, static_cast<size_t>(threads), [&](size_t thread) { run.serve(thread); });
 }
 
 }  // namespace accelscope

@@ -2,39 +2,45 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <vector>
-
-#include "base/buffer.h"
 
 namespace accelscope {
 
 // Cores that this process may run on.
 int available_cores();
 
-// Calls `work` for each index below `count`, on the caller's thread and up to `threads` - 1 more.
-// The first exception stops the rest and is thrown again here.
-void parallel_for(int threads, size_t count, const std::function<void(size_t index)>& work);
+// While one lives, the loops of this thread, and the loops inside them, share that many threads. Outside any
+// team, loops run in order on the caller's thread.
+class Team {
+ public:
+  explicit Team(int threads);
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+  ~Team();
 
-// The same for tasks that differ. With one thread they run in order.
-void in_parallel(int threads, const std::vector<std::function<void()>>& tasks);
+  // Of the team that this thread is in.
+  static size_t threads();
 
-// Cuts rows into pieces that are worth a thread's while. The cuts do not depend on the number of threads.
-constexpr size_t kRowsInPiece = size_t{1} << 17;
-constexpr size_t pieces_of(size_t rows) { return (rows + kRowsInPiece - 1) / kRowsInPiece; }
-void for_each_piece(int threads, size_t rows, const std::function<void(size_t begin, size_t end)>& work);
+  class Crew;
 
-// What `find(begin, end, found)` finds in each piece, in the order of the rows.
-template <class T, class Find>
-Buffer<T> gather_from_pieces(int threads, size_t rows, Find find) {
-  std::vector<std::vector<T>> pieces(pieces_of(rows));
-  for_each_piece(threads, rows, [&](size_t begin, size_t end) {
-    std::vector<T> found;
-    find(begin, end, found);
-    pieces[begin / kRowsInPiece] = std::move(found);
-  });
-  Buffer<T> all;
-  for (std::vector<T>& piece : pieces) all.append(std::exchange(piece, {}));
-  return all;
+ private:
+  std::unique_ptr<Crew> crew_;
+};
+
+// Calls `work` for each index below `count`, and starts them in order. The first exception stops the rest and
+// is thrown again here.
+void parallel_for(size_t count, const std::function<void(size_t index)>& work);
+
+// The same with a team of its own.
+inline void parallel_for(int threads, size_t count, const std::function<void(size_t index)>& work) {
+  const Team team(threads);
+  parallel_for(count, work);
+}
+
+// The same for tasks that differ.
+inline void in_parallel(const std::vector<std::function<void()>>& tasks) {
+  parallel_for(tasks.size(), [&](size_t index) { tasks[index](); });
 }
 
 // A stream of jobs through a fixed number of reusable slots:

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/log.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/load/summarised_run.h"
@@ -31,11 +32,11 @@ RunReader::~RunReader() {
 ParsedSource RunReader::parse(const Source& source) const {
   if (source.kind != nullptr) return {.tables = source.read_tables()};
   const ReadOptions& options = options_.read;
+  const Team team(options.threads);
   ParsedSource parsed;
   for (Draft& draft : source.read(options)) {
     parsed.members.push_back(
-        {.partition = build_partition(std::move(draft), rule_,
-                                      {options.threads, options.keep_args, options.step_pattern})});
+        {.partition = build_partition(std::move(draft), rule_, {options.keep_args, options.step_pattern})});
   }
 
   const auto is_empty = [](const Partition& one) {

@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/log.h"
-#include "base/parallel.h"
+
 #include "base/sort.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -18,6 +18,7 @@
 #include "profile/model/link.h"
 #include "profile/model/lost_kernels.h"
 #include "profile/model/names/vendor_names.h"
+#include "profile/model/nest.h"
 #include "profile/model/repeating_steps.h"
 #include "profile/model/step_marks.h"
 
@@ -36,7 +37,7 @@ struct Grouping {
 };
 
 template <class Rows, class OwnerOf, class OwnerLess>
-Grouping group_rows(const Rows& rows, size_t owners, OwnerOf owner_of, OwnerLess owner_less, int threads) {
+Grouping group_rows(const Rows& rows, size_t owners, OwnerOf owner_of, OwnerLess owner_less) {
   if (rows.size() > limit::kRows) {
     throw LimitError(
         fmt::format("has more than {} events, which is the limit for one rank. Record a shorter time.",
@@ -44,12 +45,12 @@ Grouping group_rows(const Rows& rows, size_t owners, OwnerOf owner_of, OwnerLess
   }
   // A counting sort, in which each thread takes one part of the rows. Each part has a count for every owner.
   constexpr size_t kMostOwnersInParts = 10'000;
-  const size_t parts =
-      std::clamp<size_t>(pieces_of(rows.size()), 1, owners > kMostOwnersInParts ? 1 : threads);
-  const auto start_of = [&](size_t part) { return static_cast<Row>(rows.size() * part / parts); };
+  const Cuts cuts = owners > kMostOwnersInParts ? Cuts{rows.size(), 1} : Cuts::parts(rows.size());
+  const size_t parts = cuts.count;
+  const auto start_of = [&](size_t part) { return static_cast<Row>(cuts[part]); };
   std::vector<std::vector<Row>> next(parts);
   std::vector<std::vector<uint32_t>> seen(parts);
-  parallel_for(threads, parts, [&](size_t part) {
+  parallel_for(parts, [&](size_t part) {
     std::vector<Row> counts(owners);
     for (const auto& row : std::span(rows.data() + start_of(part), rows.data() + start_of(part + 1))) {
       if (counts[owner_of(row)]++ == 0) seen[part].push_back(owner_of(row));
@@ -71,7 +72,7 @@ Grouping group_rows(const Rows& rows, size_t owners, OwnerOf owner_of, OwnerLess
     for (std::vector<Row>& counts : next) end += std::exchange(counts[owner], end);
     grouping.groups.push_back({owner, begin, end});
   }
-  parallel_for(threads, parts, [&](size_t part) {
+  parallel_for(parts, [&](size_t part) {
     std::vector<Row> own = next[part];  // A copy lies on no cache line of another thread's.
     for (Row row = start_of(part), last = start_of(part + 1); row < last; ++row)
       grouping.order[own[owner_of(rows[row])]++] = row;
@@ -170,14 +171,14 @@ void exclude_outliers(Draft& draft) {
 }
 
 // One pass over all slices: kinds, time range and fingerprint.
-void survey(Draft& draft, const KernelRule& rule, int threads) {
+void survey(Draft& draft, const KernelRule& rule) {
   NameTraits names(draft.strings, rule);
 
   int64_t first = INT64_MAX;
   int64_t last = INT64_MIN;
   uint64_t fingerprint = 0;
   std::mutex mutex;
-  for_each_piece(threads, draft.slices.size(), [&](size_t begin, size_t end) {
+  for_each_piece(draft.slices.size(), [&](size_t begin, size_t end) {
     int64_t own_first = INT64_MAX;
     int64_t own_last = INT64_MIN;
     uint64_t sum = 0;
@@ -218,31 +219,8 @@ void survey(Draft& draft, const KernelRule& rule, int threads) {
     exclude_outliers(draft);
 }
 
-// A slice's parent is the latest slice that holds the whole of it. One that crosses its neighbour
-// therefore becomes that neighbour's sibling:
-//
-//   [ a            ]
-//     [ b   ]            parent a
-//         [ c   ]        parent a
-//          [d]           parent c
-void nest(const Slices& slices, const Track& track, Buffer<uint32_t>& depth, Buffer<Row>& parent) {
-  Row open = kNoRow;
-  for (Row row = track.begin; row < track.end; ++row) {
-    const int64_t end = slices.ts[row] + slices.dur[row];
-    while (open != kNoRow) {
-      const int64_t open_end = slices.ts[open] + slices.dur[open];
-      if (slices.ts[row] < open_end && end <= open_end) break;
-      open = parent[open];
-    }
-    parent[row] = open;
-    depth[row] = open == kNoRow ? 0 : depth[open] + 1;
-    open = row;
-  }
-}
-
 // Copies the drafts into columns in the given order, and returns where each draft row went.
-Buffer<Row> fill_columns(const Draft& draft, const Buffer<Row>& order, bool has_args, int threads,
-                         Slices& out) {
+Buffer<Row> fill_columns(const Draft& draft, const Buffer<Row>& order, bool has_args, Slices& out) {
   const size_t count = order.size();
   Buffer<int64_t> ts(count);
   Buffer<int64_t> dur(count);
@@ -251,7 +229,7 @@ Buffer<Row> fill_columns(const Draft& draft, const Buffer<Row>& order, bool has_
   Buffer<Kind> kind(count);
   Buffer<ArgsId> args(has_args ? count : 0);
   Buffer<Row> final_row(count);
-  for_each_piece(threads, count, [&](size_t begin, size_t end) {
+  for_each_piece(count, [&](size_t begin, size_t end) {
     for (size_t row = begin; row < end; ++row) {
       const SliceDraft& slice = draft.slices[order[row]];
       ts[row] = slice.ts;
@@ -272,28 +250,22 @@ Buffer<Row> fill_columns(const Draft& draft, const Buffer<Row>& order, bool has_
   return final_row;
 }
 
-Placement build_slices(Draft& draft, int threads, Partition& partition) {
+Placement build_slices(Draft& draft, Partition& partition) {
   Grouping grouping = group_rows(
       draft.slices, draft.tracks.size(), [](const SliceDraft& slice) -> uint32_t { return slice.track; },
       [&](uint32_t left, uint32_t right) {
         const TrackDraft& a = draft.tracks[left];
         const TrackDraft& b = draft.tracks[right];
         return a.device != b.device ? a.device < b.device : names_less(a.process, a.name, b.process, b.name);
-      },
-      threads);
-  parallel_for(threads, grouping.groups.size(), [&](size_t index) {
+      });
+  parallel_for(grouping.groups.size(), [&](size_t index) {
     const Grouping::Group& group = grouping.groups[index];
-    // One thread of the job often has most of the slices.
-    const auto share =
-        static_cast<int>(((group.end - group.begin) * (threads + size_t{1})) / draft.slices.size());
-    sort_runs(
-        &grouping.order[group.begin], grouping.order.data() + group.end,
-        [&](Row left, Row right) {
-          const SliceDraft& a = draft.slices[left];
-          const SliceDraft& b = draft.slices[right];
-          return a.ts != b.ts ? a.ts < b.ts : a.dur > b.dur;
-        },
-        std::clamp(share, 1, threads));
+
+    sort_runs(&grouping.order[group.begin], grouping.order.data() + group.end, [&](Row left, Row right) {
+      const SliceDraft& a = draft.slices[left];
+      const SliceDraft& b = draft.slices[right];
+      return a.ts != b.ts ? a.ts < b.ts : a.dur > b.dur;
+    });
   });
 
   Placement placement;
@@ -309,17 +281,11 @@ Placement build_slices(Draft& draft, int threads, Partition& partition) {
                       draft.strings.intern(track.name)});
   }
   partition.tracks = std::move(tracks);
-  placement.row =
-      fill_columns(draft, grouping.order, !partition.args.blocks.empty(), threads, partition.slices);
+  placement.row = fill_columns(draft, grouping.order, !partition.args.blocks.empty(), partition.slices);
   draft.slices = {};
   grouping.order = {};
 
-  Buffer<uint32_t> depth(placement.row.size());
-  Buffer<Row> parent(placement.row.size());
-  parallel_for(threads, partition.tracks.size(),
-               [&](size_t index) { nest(partition.slices, partition.tracks[index], depth, parent); });
-  partition.slices.depth = std::move(depth);
-  partition.slices.parent = std::move(parent);
+  nest(partition.tracks, partition.slices);
   return placement;
 }
 
@@ -334,8 +300,7 @@ void build_counters(Draft& draft, Partition& partition) {
           return std::pair(counter.group == kLaunchGroup, counter.device);
         };
         return place(a) != place(b) ? place(a) < place(b) : names_less(a.group, a.name, b.group, b.name);
-      },
-      1);
+      });
   Buffer<CounterTrack> counters;
   for (const auto& [owner, begin, end] : grouping.groups) {
     sort_runs(&grouping.order[begin], grouping.order.data() + end,
@@ -354,15 +319,17 @@ void build_counters(Draft& draft, Partition& partition) {
   partition.samples = {std::move(ts), std::move(value)};
 }
 
-void place_side_rows(Draft& draft, const Placement& placement, int threads, Partition& partition) {
+void place_side_rows(Draft& draft, const Placement& placement, Partition& partition) {
   for (ExtraArgs& extra : draft.extra_args) extra.slice = placement.row[extra.slice];
   std::ranges::stable_sort(draft.extra_args, {}, &ExtraArgs::slice);
   partition.extra_args = std::move(draft.extra_args);
 
-  for (DetailRow& detail : draft.details) detail.slice = placement.row[detail.slice];
-  sort_runs(
-      draft.details.begin(), draft.details.end(),
-      [](const DetailRow& a, const DetailRow& b) { return a.slice < b.slice; }, threads);
+  for_each_piece(draft.details.size(), [&](size_t begin, size_t end) {
+    for (DetailRow& detail : std::span(draft.details).subspan(begin, end - begin))
+      detail.slice = placement.row[detail.slice];
+  });
+  sort_runs(draft.details.begin(), draft.details.end(),
+            [](const DetailRow& a, const DetailRow& b) { return a.slice < b.slice; });
   partition.details = std::move(draft.details);
 
   for (Allocation& one : draft.allocations)
@@ -379,12 +346,11 @@ Partition build_partition(Draft draft, const KernelRule& rule, const BuildOption
   const log::Stage stage("build columns");
   Partition partition;
   partition.args = std::move(draft.args).freeze();
-  survey(draft, rule, options.threads);
-  partition.steps = build_steps(draft, options.step_pattern, options.threads);
-  const Placement placement = build_slices(draft, options.threads, partition);
-  in_parallel(options.threads,
-              {[&] { partition.flows = link_slices(draft, placement, partition, options.threads); },
-               [&] { place_side_rows(draft, placement, options.threads, partition); }});
+  survey(draft, rule);
+  partition.steps = build_steps(draft, options.step_pattern);
+  const Placement placement = build_slices(draft, partition);
+  in_parallel({[&] { partition.flows = link_slices(draft, placement, partition); },
+               [&] { place_side_rows(draft, placement, partition); }});
   partition.info = std::move(draft.info);
   if (options.with_launch_counters) add_launch_counters(partition, draft);
   build_counters(draft, partition);
@@ -394,7 +360,7 @@ Partition build_partition(Draft draft, const KernelRule& rule, const BuildOption
     partition.steps = repeating_steps(partition);
     if (!partition.steps.empty()) partition.info.facts.push_back({std::string(kStepsFact), "inferred"});
   }
-  check_for_lost_kernels(partition, draft.problems, options.threads);
+  check_for_lost_kernels(partition, draft.problems);
   partition.info.problems = draft.problems.sorted();
   return partition;
 }

@@ -7,12 +7,11 @@
 namespace accelscope {
 
 struct BuildOptions {
-  int threads = 1;
   bool with_launch_counters = false;
   std::string step_pattern;  // as for build_steps
 };
 
-// Sorts, classifies, nests and links. The result depends on the draft alone, never on `threads`.
+// Sorts, classifies, nests and links. The result depends on the draft alone, never on the number of threads.
 Partition build_partition(Draft draft, const KernelRule& rule, const BuildOptions& options = {});
 
 }  // namespace accelscope

@@ -17,6 +17,6 @@ struct Placement {
 
 // Turns the draft's correlations and flow points into flows, consuming them. The slices must already be
 // nested.
-Buffer<Flow> link_slices(Draft& draft, const Placement& placement, const Partition& partition, int threads);
+Buffer<Flow> link_slices(Draft& draft, const Placement& placement, const Partition& partition);
 
 }  // namespace accelscope

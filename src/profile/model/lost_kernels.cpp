@@ -6,8 +6,9 @@
 #include <map>
 #include <ranges>
 
-#include "base/parallel.h"
+#include "base/pieces.h"
 #include "base/text.h"
+#include "profile/model/by_string.h"
 
 namespace accelscope {
 namespace {
@@ -35,44 +36,44 @@ LaunchRole role_of_call(std::string_view name) {
 }
 
 struct LaunchCall {
-  int64_t ts;
   Row row;
+  Row parent;
   LaunchRole role;
   bool has_work;
 };
 
 // The launch calls in row order. A driver launch nested in a runtime launch counts as part of the outer call.
-Buffer<LaunchCall> list_launch_calls(const Partition& partition, int threads) {
-  std::vector<LaunchRole> roles;
-  for (StringId id = 0; id < partition.strings.size(); ++id)
-    roles.push_back(role_of_call(partition.strings[id]));
+Buffer<LaunchCall> list_launch_calls(const Partition& partition) {
+  const SharedByString<LaunchRole> roles(partition.strings, role_of_call);
   const Slices& slices = partition.slices;
-  const auto rows =
-      gather_from_pieces<Row>(threads, slices.size(), [&](size_t begin, size_t end, auto& found) {
-        for (size_t row = begin; row < end; ++row) {
-          if (roles[slices.name[row]] != LaunchRole::none && slices.kind[row] == Kind::call)
-            found.push_back(static_cast<Row>(row));
-        }
-      });
-  Buffer<LaunchCall> calls;
-  calls.reserve(rows.size());
-  const Flow* flow = partition.flows.data();
-  const Flow* const last_flow = flow + partition.flows.size();
-  for (const Row row : rows) {
-    if (calls.empty() || calls.back().row != slices.parent[row])
-      calls.push_back({slices.ts[row], row, roles[slices.name[row]], false});
-    for (; flow != last_flow && flow->from <= row; ++flow)
-      calls.back().has_work |= flow->from == row && flow->kind == FlowKind::launch;
+  auto calls = gather_from_pieces<LaunchCall>(slices.size(), [&](size_t begin, size_t end, auto& found) {
+    auto flow = std::ranges::lower_bound(partition.flows, begin, {}, &Flow::from);
+    for (auto row = static_cast<Row>(begin); row < end; ++row) {
+      if (slices.kind[row] != Kind::call || roles[slices.name[row]] == LaunchRole::none) continue;
+      bool has_work = false;
+      for (; flow != partition.flows.end() && flow->from <= row; ++flow)
+        has_work |= flow->from == row && flow->kind == FlowKind::launch;
+      found.emplace_back(row, slices.parent[row], roles[slices.name[row]], has_work);
+    }
+  });
+  size_t kept = 0;
+  for (const LaunchCall& call : calls) {
+    if (kept > 0 && calls[kept - 1].row == call.parent) {
+      calls[kept - 1].has_work |= call.has_work;
+    } else {
+      calls[kept++] = call;
+    }
   }
+  calls.resize(kept);
   return calls;
 }
 
 // The launches that should have device work and have none, in time order. Launches made on any thread while a
 // graph is being captured run nothing, so they are left out.
-std::vector<LaunchCall> launches_without_work(std::span<const LaunchCall> all) {
+std::vector<LaunchCall> launches_without_work(const Slices& slices, std::span<const LaunchCall> all) {
   std::vector<LaunchCall> calls;
   std::ranges::copy_if(all, std::back_inserter(calls), [](const LaunchCall& call) { return !call.has_work; });
-  std::ranges::stable_sort(calls, {}, &LaunchCall::ts);
+  std::ranges::stable_sort(calls, {}, [&](const LaunchCall& call) { return slices.ts[call.row]; });
   std::vector<LaunchCall> launches;
   int open_captures = 0;
   for (const LaunchCall& call : calls) {
@@ -110,14 +111,15 @@ std::vector<LaunchCall> launches_that_ran(const Partition& partition, std::span<
   int64_t busy_until = partition.info.first_ts;
   for (const Row row : work) {
     if (call_of[row] == kNoRow && slices.kind[row] != Kind::copy) {
-      while (next != launches.end() && next->ts <= slices.ts[row]) ++next;
+      while (next != launches.end() && slices.ts[next->row] <= slices.ts[row]) ++next;
     } else if (call_of[row] != kNoRow && slices.ts[row] - busy_until >= kShortestIdleNs) {
-      while (next != launches.end() && next->ts < slices.ts[call_of[row]]) lost.push_back(*next++);
+      while (next != launches.end() && slices.ts[next->row] < slices.ts[call_of[row]])
+        lost.push_back(*next++);
     }
     busy_until = std::max(busy_until, slices.ts[row] + slices.dur[row]);
   }
   std::copy_if(next, launches.end(), std::back_inserter(lost),
-               [&](const LaunchCall& launch) { return launch.ts >= busy_until; });
+               [&](const LaunchCall& launch) { return slices.ts[launch.row] >= busy_until; });
   return lost;
 }
 
@@ -154,9 +156,9 @@ int64_t unread_device_slices(const Partition& partition) {
 
 }  // namespace
 
-std::vector<Row> launches_of_lost_kernels(const Partition& partition, int threads) {
-  const Buffer<LaunchCall> calls = list_launch_calls(partition, threads);
-  const std::vector<LaunchCall> without_work = launches_without_work(calls);
+std::vector<Row> launches_of_lost_kernels(const Partition& partition) {
+  const Buffer<LaunchCall> calls = list_launch_calls(partition);
+  const std::vector<LaunchCall> without_work = launches_without_work(partition.slices, calls);
   if (!are_many(without_work, calls)) return {};
   const std::vector<LaunchCall> lost = launches_that_ran(partition, without_work);
   if (!are_many(lost, calls)) return {};
@@ -167,14 +169,14 @@ std::vector<Row> launches_of_lost_kernels(const Partition& partition, int thread
   return rows;
 }
 
-void check_for_lost_kernels(const Partition& partition, ProblemLog& problems, int threads) {
+void check_for_lost_kernels(const Partition& partition, ProblemLog& problems) {
   if (problems.has(problem_kind::kMissingDeviceWork)) return;
   // Devices' rows come last.
   const bool has_kernels = std::ranges::any_of(partition.slices.kind | std::views::reverse, [](Kind kind) {
     return kind == Kind::compute || kind == Kind::communication;
   });
   if (has_kernels) {
-    if (const int64_t lost = std::ssize(launches_of_lost_kernels(partition, threads)); lost > 0) {
+    if (const int64_t lost = std::ssize(launches_of_lost_kernels(partition)); lost > 0) {
       problems.add(
           problem_kind::kMissingDeviceWork,
           "a launch's kernels were not recorded, so their time shows as idle. Profilers lose them when "
@@ -183,9 +185,9 @@ void check_for_lost_kernels(const Partition& partition, ProblemLog& problems, in
     }
     return;
   }
-  const int64_t launches =
-      std::ranges::count_if(list_launch_calls(partition, threads),
-                            [](const LaunchCall& call) { return call.role >= LaunchRole::cann_launch; });
+  const int64_t launches = std::ranges::count_if(list_launch_calls(partition), [](const LaunchCall& call) {
+    return call.role >= LaunchRole::cann_launch;
+  });
   const int64_t unread =
       std::ranges::any_of(partition.slices.kind, is_work) ? 0 : unread_device_slices(partition);
   if (unread > 0) {

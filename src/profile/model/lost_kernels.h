@@ -9,9 +9,9 @@ namespace accelscope {
 
 // The launch calls whose kernels ran and were not recorded, in order of time. Empty if they are too few to be
 // told from launches that failed and graphs that were empty.
-std::vector<Row> launches_of_lost_kernels(const Partition& partition, int threads);
+std::vector<Row> launches_of_lost_kernels(const Partition& partition);
 
 // Raises missing-device-work if kernels were lost, unless the format's reader has already raised it.
-void check_for_lost_kernels(const Partition& partition, ProblemLog& problems, int threads);
+void check_for_lost_kernels(const Partition& partition, ProblemLog& problems);
 
 }  // namespace accelscope

@@ -1,4 +1,5 @@
 #include "profile/model/partition.h"
+#include "base/sort.h"
 
 namespace accelscope {
 
@@ -29,19 +30,15 @@ std::vector<Arg> Partition::args_of(Row slice, ArgsReader& reader) const {
 }
 
 // Analyses go through a few tracks at once, each in order. So the search starts where the last one for a
-// nearby row ended, which saves the twenty cache misses of a binary search. Any start gives the right answer.
+// nearby row ended.
 std::span<const DetailRow> Partition::details_of(Row slice) const {
   thread_local std::array<size_t, 256> recent{};
-  size_t& hint = recent.at((slice >> 12U) % recent.size());
-  size_t low = std::min(hint, details.size());
-  size_t high = low;
-  for (size_t step = 4; low > 0 && details[low - 1].slice >= slice; step *= 8) low -= std::min(low, step);
-  for (size_t step = 4; high < details.size() && details[high].slice <= slice; step *= 8)
-    high = std::min(details.size(), high + step);
-  const std::span<const DetailRow> found =
-      std::ranges::equal_range(details.subspan(low, high - low), slice, {}, &DetailRow::slice);
-  hint = static_cast<size_t>(found.data() - details.data());
-  return found;
+  size_t& near = recent.at((slice >> 12U) % recent.size());
+  const DetailRow* first =
+      partition_point_near<DetailRow>(details, near, [&](const DetailRow& row) { return row.slice < slice; });
+  near = static_cast<size_t>(first - details.data());
+  return {first, std::find_if(first, details.data() + details.size(),
+                              [&](const DetailRow& row) { return row.slice != slice; })};
 }
 
 }  // namespace accelscope

@@ -258,6 +258,16 @@ struct Partition {
     return slices.ts[slice] < info.first_ts || slices.ts[slice] + slices.dur[slice] > info.last_ts;
   }
 
+  // Calls `visit(track, row)` for each of these rows but the time outliers.
+  void for_each_slice(size_t begin, size_t end, auto visit) const {
+    for (auto row = static_cast<Row>(begin); row < end;) {
+      const Track& track = track_of(row);
+      for (const size_t last = std::min<size_t>(end, track.end); row < last; ++row) {
+        if (!is_outlier(row)) visit(track, row);
+      }
+    }
+  }
+
   // The host's slices come before it.
   Row first_device_slice() const;
 

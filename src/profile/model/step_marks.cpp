@@ -5,7 +5,7 @@
 
 #include "base/decimal.h"
 #include "base/error.h"
-#include "base/parallel.h"
+#include "base/pieces.h"
 #include "base/text.h"
 #include "profile/model/names/vendor_names.h"
 
@@ -44,19 +44,19 @@ std::optional<StepMark> serving_step(std::string_view name) {
 
 // In order of start, longer first.
 template <class StepOf>
-std::vector<StepMark> host_slices_that_are_steps(const Draft& draft, int threads, StepOf step_of) {
+std::vector<StepMark> host_slices_that_are_steps(const Draft& draft, StepOf step_of) {
   std::vector<bool> is_step(draft.strings.size());
   for (StringId id = 0; id < is_step.size(); ++id) is_step[id] = step_of(draft.strings[id]).has_value();
   if (std::ranges::count(is_step, true) == 0) return {};
-  auto steps =
-      gather_from_pieces<StepMark>(threads, draft.slices.size(), [&](size_t begin, size_t end, auto& found) {
-        for (const SliceDraft& slice : std::span(draft.slices).subspan(begin, end - begin)) {
-          if (!is_step[slice.name] || draft.tracks[slice.track].device != kHost) continue;
-          StepMark& step = found.emplace_back(*step_of(draft.strings[slice.name]));
-          step.start = slice.ts;
-          step.end = slice.ts + slice.dur;
-        }
-      });
+  auto steps = gather_from_pieces<StepMark>(draft.slices.size(), [&](size_t begin, size_t end, auto& found) {
+    for (const SliceDraft& slice : std::span(draft.slices).subspan(begin, end - begin)) {
+      if (!is_step[slice.name] || draft.tracks[slice.track].device != kHost) continue;
+      StepMark step = *step_of(draft.strings[slice.name]);
+      step.start = slice.ts;
+      step.end = slice.ts + slice.dur;
+      found.push_back(step);
+    }
+  });
   std::ranges::stable_sort(steps, {}, [](const StepMark& step) { return std::pair(step.start, -step.end); });
   return {steps.begin(), steps.end()};
 }
@@ -73,20 +73,20 @@ std::vector<StepMark> numbered(const std::vector<StepMark>& found) {
   return steps;
 }
 
-std::vector<StepMark> find_steps(const Draft& draft, const std::string& pattern, int threads) {
+std::vector<StepMark> find_steps(const Draft& draft, const std::string& pattern) {
   if (!pattern.empty()) {
     const RE2 wanted(pattern);
-    return numbered(host_slices_that_are_steps(draft, threads, [&](std::string_view name) {
+    return numbered(host_slices_that_are_steps(draft, [&](std::string_view name) {
       const bool matches = name == pattern || RE2::PartialMatch(name, wanted);
       return matches ? std::optional(serving_step(name).value_or(StepMark{})) : std::nullopt;
     }));
   }
   std::vector<StepMark> steps = draft.steps;
   std::erase_if(steps, [](const StepMark& step) { return step.device != kHost; });
-  if (steps.empty()) steps = host_slices_that_are_steps(draft, threads, profiler_step);
+  if (steps.empty()) steps = host_slices_that_are_steps(draft, profiler_step);
   // A server that is profiled without a schedule has one marker around all its steps.
   if (steps.size() <= 1) {
-    std::vector<StepMark> served = numbered(host_slices_that_are_steps(draft, threads, serving_step));
+    std::vector<StepMark> served = numbered(host_slices_that_are_steps(draft, serving_step));
     if (served.size() > steps.size()) return served;
   }
   return steps.empty() ? draft.steps : steps;
@@ -101,8 +101,8 @@ void check_step_pattern(const std::string& pattern) {
 }
 
 // Several threads can each carry a marker for one step; overlapping ones are one step.
-Buffer<StepMark> build_steps(Draft& draft, const std::string& pattern, int threads) {
-  std::vector<StepMark> found = find_steps(draft, pattern, threads);
+Buffer<StepMark> build_steps(Draft& draft, const std::string& pattern) {
+  std::vector<StepMark> found = find_steps(draft, pattern);
   std::erase_if(found, [&](const StepMark& step) {
     const bool is_clamped_to_zero = step.start == 0 && draft.info.first_ts > kMinuteNs;
     return is_clamped_to_zero || step.start < draft.info.first_ts - kOutlierDistanceNs ||

@@ -14,6 +14,6 @@ void check_step_pattern(const std::string& pattern);
 
 // The draft's steps in order: the host slices in whose name `pattern` is found, if there is one; else the
 // profile's markers; else the annotations of a serving engine. The draft must know its time range.
-Buffer<StepMark> build_steps(Draft& draft, const std::string& pattern, int threads);
+Buffer<StepMark> build_steps(Draft& draft, const std::string& pattern);
 
 }  // namespace accelscope

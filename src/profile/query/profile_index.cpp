@@ -25,8 +25,9 @@ std::vector<Row> steps_of_slices(const Partition& partition, const Launches& lau
   }
   const std::vector<DeviceWork> devices = collect_work(partition);
   const Steps steps(partition, launches, devices);
-  for (const auto& [device, work] : devices) {
-    for (const Work& one : work) owners[one.slice] = static_cast<Row>(steps.step_of(one).value_or(kNoRow));
+  for (const DeviceWork& device : devices) {
+    for (const Work& one : device.work)
+      owners[one.slice] = static_cast<Row>(steps.step_of(one).value_or(kNoRow));
   }
   return owners;
 }

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "profile/analysis/core/rank/by_string.h"
 #include "profile/analysis/core/rank/call_sites.h"
+#include "profile/model/by_string.h"
 
 namespace accelscope {
 namespace {

@@ -242,6 +242,7 @@ Report make_report(const Profile& profile, const Selection& selection, int threa
   Summary all = merge_all(ranks, selection, threads);
   if (!machines.empty())
     merge(all, merge_all(machines, machine_selection(selection, all.sources, all.steps), threads));
+  const Team team(threads);
   return finish(std::move(all), profile, selection, threads);
 }
 

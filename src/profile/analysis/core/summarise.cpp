@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/log.h"
-#include "base/parallel.h"
+#include "base/pieces.h"
 #include "profile/analysis/core/graph_replays.h"
 #include "profile/analysis/core/replay/build_graph.h"
 #include "profile/analysis/core/replay/stored_graph.h"
@@ -22,40 +22,31 @@ constexpr const char* kIsReduced = "reduced to its summary";
 
 // The summary, and the graph that goes with it.
 Precomputed summarise_events(const Partition& partition, const Selection& selection, int threads) {
-  if (pieces_of(partition.slices.size()) < 2) threads = 1;
-  std::optional<replay::ProfilerCost> cost;
-  std::optional<replay::HostCalls> host;
-  RankData rank(partition, selection, threads,
-                [&](const RankData& so_far) { host.emplace(so_far, cost.emplace(partition)); });
-
-  Lazy<bool> has_call_tree;
-  const auto await_call_tree = [&] {
-    has_call_tree.get([&] {
-      rank.add_call_tree();
-      return true;
-    });
-  };
+  const Team team(Cuts::pieces(partition.slices.size()).count < 2 ? 1 : threads);
+  RankData rank(partition, selection);
+  std::optional<replay::UnlabelledGraph> unlabelled;
+  in_parallel({[&] {
+                 const log::Stage stage("replay's graph");
+                 unlabelled = replay::build_graph(rank);
+               },
+               [&] { rank.complete(); }});
 
   // The replay takes longest, so it starts first. No topic reads another's results, or the replay's.
   Precomputed result;
   std::vector<replay::Figures> replays;
   std::vector<std::function<void()>> tasks{[&] {
+    if (!unlabelled) return;
     const log::Stage stage("replay");
-    const auto graph = replay::build_graph(rank, cost.value(), host.value(), await_call_tree);
-    host.reset();
-    if (!graph) return;
-    replays.push_back(replay::Experiment(*graph, std::nullopt).figures(all_remedies(), threads));
-    store_graph(*graph, result);
+    const replay::Graph graph = add_labels(rank, std::move(*unlabelled));
+    in_parallel({[&] { replays.push_back(replay::Experiment(graph, std::nullopt).figures(all_remedies())); },
+                 [&] { store_graph(graph, result); }});
   }};
   Blocks blocks;
   for (size_t at = 0; at < topics().size(); ++at) {
     if (const TopicState* state = rank.summary.topics.all[at].get(); state->is_stored())
-      tasks.emplace_back([&, state, &block = blocks[topics()[at].name]] {
-        await_call_tree();
-        block = state->summarise(rank);
-      });
+      tasks.emplace_back([&, state, &block = blocks[topics()[at].name]] { block = state->summarise(rank); });
   }
-  in_parallel(threads, tasks);
+  in_parallel(tasks);
   rank.summary.replays = std::move(replays);
   blocks["source"] = tagged::encode(rank.summary.sources.at(0));
   blocks["core"] = tagged::encode(rank.summary);

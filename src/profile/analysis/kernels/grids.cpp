@@ -46,7 +46,7 @@ std::map<std::string, KernelGrids> grids_in(const RankData& rank) {
   const auto first = std::ranges::find(partition.details, Detail::blocks, &DetailRow::key);
   if (first == partition.details.end()) return {};
   // HIP states the grid with the call, and only there is it clear what the grid counts.
-  const bool calls_have_grids = first->slice < rank.launches.first_device_slice();
+  const bool calls_have_grids = first->slice < rank.first_device_slice;
   DetailCursor kernels(partition);
   DetailCursor calls(partition);
   std::unordered_map<StringId, KernelGrids> by_name;

@@ -1,6 +1,6 @@
 #include "profile/analysis/kernels/kernels.h"
 
-#include "profile/analysis/core/rank/by_string.h"
+#include "profile/model/by_string.h"
 
 namespace accelscope {
 namespace {

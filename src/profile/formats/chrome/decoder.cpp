@@ -217,7 +217,7 @@ void EventDecoder::decode_as_precedent(const KnownEvent& known, Precedent& prece
 [[gnu::always_inline]] inline void EventDecoder::add_correlation(const Event& event, Row row) {
   if (!event.has(Field::correlation)) return;
   if (const int64_t id = integer_of(event[Field::correlation], 0); id > 0)
-    batch_->correlations.push_back({id, row});
+    batch_->correlations.emplace_back(id, row);
 }
 
 void EventDecoder::decode_event(const Event& event) {

@@ -51,7 +51,7 @@ std::vector<Draft> interpret(Trace whole, const ReadOptions& options) {
   pair_edges(whole);
   std::vector<Draft> drafts;
   for (Trace& trace : split_by_rank(std::move(whole))) {
-    name_tracks_and_series(trace, options.threads);
+    name_tracks_and_series(trace);
     read_header(trace);
     cuda::tell_polls_from_waits(trace.draft, cuda::QueryCalls::recorded);
     const auto dialect =

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <span>
-#include <string>
+
 #include <vector>
 
 #include "profile/formats/chrome/patterns.h"

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/decimal.h"
-#include "base/parallel.h"
+#include "base/pieces.h"
 #include "base/text.h"
 #include "profile/formats/chrome/kineto.h"
 
@@ -81,10 +81,10 @@ void send_flows_to_streams(Trace& trace, const std::vector<bool>& has_slices) {
   }
 }
 
-std::vector<bool> tracks_with_slices(const Trace& trace, int threads) {
+std::vector<bool> tracks_with_slices(const Trace& trace) {
   const std::span<const SliceDraft> slices = trace.draft.slices;
   std::vector<std::atomic<bool>> has_slices(trace.threads.size());
-  for_each_piece(threads, slices.size(), [&](size_t begin, size_t end) {
+  for_each_piece(slices.size(), [&](size_t begin, size_t end) {
     for (const SliceDraft& slice : slices.subspan(begin, end - begin)) {
       if (!has_slices[slice.track]) has_slices[slice.track] = true;
     }
@@ -94,8 +94,8 @@ std::vector<bool> tracks_with_slices(const Trace& trace, int threads) {
 
 }  // namespace
 
-void name_tracks_and_series(Trace& trace, int threads) {
-  const std::vector<bool> has_slices = tracks_with_slices(trace, threads);
+void name_tracks_and_series(Trace& trace) {
+  const std::vector<bool> has_slices = tracks_with_slices(trace);
   std::map<std::string, std::string> titles = process_titles(trace, has_slices);
 
   for (size_t index = 0; index < trace.threads.size(); ++index) {

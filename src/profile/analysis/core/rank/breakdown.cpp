@@ -9,18 +9,21 @@ std::vector<DeviceWork> collect_work(const Partition& partition) {
   std::vector<DeviceWork> devices;
   for (const Track& track : partition.tracks) {
     if (track.device == kHost) continue;
-    if (devices.empty() || devices.back().device != track.device) devices.push_back({track.device, {}});
-    devices.back().work.reserve(devices.back().work.size() + (track.end - track.begin));
-    for (Row row = track.begin; row < track.end; ++row) {
-      if (!is_work(slices.kind[row]) || partition.is_outlier(row)) continue;
-      const Interval time{track.clock(slices.ts[row]), track.clock(slices.ts[row] + slices.dur[row])};
-      devices.back().work.push_back({time, row, slices.kind[row]});
-    }
+    if (devices.empty() || devices.back().device != track.device)
+      devices.push_back({track.device, track.begin});
+    devices.back().end = track.end;
   }
-  for (auto& [device, work] : devices) {
-    sort_runs(work.begin(), work.end(),
+  parallel_for(devices.size(), [&](size_t at) {
+    DeviceWork& device = devices[at];
+    device.work = gather_from_pieces<Work>(device.end - device.begin, [&](size_t begin, size_t end,
+                                                                          auto& found) {
+      partition.for_each_slice(device.begin + begin, device.begin + end, [&](const Track& track, Row row) {
+        if (is_work(slices.kind[row])) found.emplace_back(time_of(slices, track, row), row, slices.kind[row]);
+      });
+    });
+    sort_runs(device.work.begin(), device.work.end(),
               [](const Work& a, const Work& b) { return a.time.start < b.time.start; });
-  }
+  });
   return devices;
 }
 
@@ -33,10 +36,6 @@ Breakdown& Breakdown::operator+=(const Breakdown& other) {
   idle += other.idle;
   free += other.free;
   return *this;
-}
-
-void extend(std::optional<Interval>& hull, Interval interval) {
-  hull = hull ? Interval{std::min(hull->start, interval.start), std::max(hull->end, interval.end)} : interval;
 }
 
 BreakdownSets::BreakdownSets(std::span<const Work> sorted_work) {

@@ -17,8 +17,14 @@ struct Work {
   Kind kind;
 };
 
+inline Interval time_of(const Slices& slices, const Track& track, Row row) {
+  return {track.clock(slices.ts[row]), track.clock(slices.ts[row] + slices.dur[row])};
+}
+
 struct DeviceWork {
   int32_t device;
+  Row begin;  // of its tracks' rows
+  Row end;
   Buffer<Work> work;  // in order of start; time outliers are left out
 };
 
@@ -65,6 +71,8 @@ struct BreakdownSets {
 IntervalSet spans_of(std::span<const Buffer<Work>> parts, bool with_copies = true);
 
 // Widens `hull` to hold `interval`.
-void extend(std::optional<Interval>& hull, Interval interval);
+inline void extend(std::optional<Interval>& hull, Interval interval) {
+  hull = hull ? Interval{std::min(hull->start, interval.start), std::max(hull->end, interval.end)} : interval;
+}
 
 }  // namespace accelscope

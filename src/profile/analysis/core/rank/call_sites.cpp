@@ -1,6 +1,6 @@
 #include "profile/analysis/core/rank/call_sites.h"
 
-#include <re2/re2.h>
+#include <fmt/core.h>
 
 #include "profile/model/names/vendor_names.h"
 
@@ -20,9 +20,12 @@ std::string CallSites::call_at(Row slice) const {
       break;
     }
   }
-  static const RE2 kMethod(R"(<built-in method (\w+) of Tensor object.*)");
-  std::string method;
-  if (parent != kNoRow && RE2::FullMatch(name_at(parent), kMethod, &method)) return "." + method + "()";
+  constexpr std::string_view kMethod = "<built-in method ";
+  if (const std::string_view name = parent == kNoRow ? "" : name_at(parent); name.starts_with(kMethod)) {
+    const size_t end = std::min(name.find(' ', kMethod.size()), name.size());
+    if (name.substr(end).starts_with(" of Tensor object"))
+      return fmt::format(".{}()", name.substr(kMethod.size(), end - kMethod.size()));
+  }
   return frame_name(python_spelling_of(name_at(outer)));
 }
 

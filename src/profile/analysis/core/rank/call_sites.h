@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/analysis/core/rank/by_string.h"
+#include "profile/model/by_string.h"
 #include "profile/model/partition.h"
 
 namespace accelscope {

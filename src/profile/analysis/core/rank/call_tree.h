@@ -1,11 +1,11 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
 #include "profile/analysis/core/rank/breakdown.h"
 #include "profile/analysis/core/rank/launches.h"
+#include "profile/model/by_string.h"
 #include "profile/model/names/family.h"
 
 namespace accelscope {
@@ -41,6 +41,16 @@ struct CallTree {
     int64_t longest_ns = -1;
     int64_t longest_slice = 0;  // a row, until decode_summary() makes it an id
 
+    // Of equals it takes the lowest id, so that the order of merging does not matter.
+    void note_longest(int64_t length, int64_t slice) {
+      if (std::pair(length, -slice) <= std::pair(longest_ns, -longest_slice)) return;
+      longest_ns = length;
+      longest_slice = slice;
+    }
+
+    // Takes in the calls and the time of the same node in another tree.
+    void add(const Node& other);
+
     void fields(auto& f) {
       f(1, parent)(2, name)(3, inputs)(4, modules)(5, kind)(6, family)(7, calls)(8, direct_calls)(9, ns)(
           10, longest_ns)(11, longest_slice)(12, element_bytes)(13, is_outside_steps)(14, device)(
@@ -57,24 +67,21 @@ struct CallTree {
   std::vector<Node> nodes{Node{}};  // parents before children
 };
 
-class CallTreeBuilder {
+// The family of each piece of device work. Several threads may ask at once.
+class WorkFamilies {
  public:
-  CallTreeBuilder(const Partition& partition, const Launches& launches);
-  ~CallTreeBuilder();
+  explicit WorkFamilies(const Partition& partition)
+      : slices_(partition.slices), of_kernel_(partition.strings, family_of_kernel) {}
 
-  // Gives the leaf that the work is added to.
-  uint32_t add(const Work& work, int32_t device, bool is_outside_steps, int64_t trimmed_ns);
-  CallTree finish() &&;
-
-  class State;
+  Family operator[](Row work) const {
+    if (slices_.kind[work] == Kind::compute) return of_kernel_[slices_.name[work]];
+    return slices_.kind[work] == Kind::copy ? Family::copy : Family::communication;
+  }
 
  private:
-  std::unique_ptr<State> state_;
+  const Slices& slices_;
+  SharedByString<Family> of_kernel_;
 };
-
-// Each graph that the rank captures is a child of the root, and its launches are leaves, in their order. A
-// leaf has the kernel's name if the launch says it.
-std::optional<CallTree> tree_of_captures(const Partition& partition, const Launches& launches);
 
 enum class Shapes : uint8_t { apart, pooled };
 CallTree merge_trees(std::span<const CallTree> trees, Shapes shapes);

@@ -155,25 +155,22 @@ class GapExplainer {
 
 }  // namespace
 
-HostStalls::HostStalls(const Partition& partition, int threads) {
+HostStalls::HostStalls(const Partition& partition) {
   const Slices& slices = partition.slices;
-  std::vector<HostStall> by_name;
-  for (StringId id = 0; id < partition.strings.size(); ++id)
-    by_name.push_back(host_stall_of(partition.strings[id]));
+  const SharedByString<HostStall> by_name(partition.strings, host_stall_of);
   const auto stall_of = [&](Row row) {
     if (slices.kind[row] != Kind::overhead) return by_name[slices.name[row]];
     return is_profilers_own_work(partition.strings[slices.name[row]]) ? HostStall::profiling
                                                                       : HostStall::none;
   };
-  all = gather_from_pieces<Stall>(
-      threads, partition.first_device_slice(), [&](size_t begin, size_t end, auto& found) {
-        for (auto row = static_cast<Row>(begin); row < end; ++row) {
-          const HostStall kind = stall_of(row);
-          if (kind == HostStall::none || partition.is_outlier(row)) continue;
-          const Clock& clock = partition.track_of(row).clock;
-          found.push_back({{clock(slices.ts[row]), clock(slices.ts[row] + slices.dur[row])}, row, kind});
-        }
-      });
+  all = gather_from_pieces<Stall>(partition.first_device_slice(), [&](size_t begin, size_t end, auto& found) {
+    for (auto row = static_cast<Row>(begin); row < end; ++row) {
+      const HostStall kind = stall_of(row);
+      if (kind == HostStall::none || partition.is_outlier(row)) continue;
+      const Clock& clock = partition.track_of(row).clock;
+      found.push_back({{clock(slices.ts[row]), clock(slices.ts[row] + slices.dur[row])}, row, kind});
+    }
+  });
   sort_runs(all.begin(), all.end(),
             [](const Stall& a, const Stall& b) { return a.time.start < b.time.start; });
   const std::array<IntervalSet*, 7> by_kind{nullptr,     &synchronising, &loading_data, &collecting_garbage,
@@ -181,7 +178,7 @@ HostStalls::HostStalls(const Partition& partition, int threads) {
   for (const auto& [time, slice, kind] : all) by_kind.at(static_cast<size_t>(kind))->add(time);
   if (std::ranges::count(partition.info.problems, problem_kind::kMissingDeviceWork, &Problem::kind) == 0)
     return;
-  for (const Row call : launches_of_lost_kernels(partition, threads))
+  for (const Row call : launches_of_lost_kernels(partition))
     lost_launches.push_back(partition.info.clock(slices.ts[call]));
 }
 

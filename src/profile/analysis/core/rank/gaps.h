@@ -3,9 +3,9 @@
 #include <string>
 
 #include "profile/analysis/core/rank/breakdown.h"
-#include "profile/analysis/core/rank/by_string.h"
 #include "profile/analysis/core/rank/launches.h"
 #include "profile/analysis/core/tally.h"
+#include "profile/model/by_string.h"
 #include "profile/model/names/vendor_names.h"
 
 namespace accelscope {
@@ -50,7 +50,7 @@ struct HostStalls {
     HostStall kind;
   };
 
-  HostStalls(const Partition& partition, int threads);
+  HostStalls(const Partition& partition);
 
   IntervalSet synchronising;
   IntervalSet loading_data;

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "base/hash.h"
-#include "profile/analysis/core/rank/by_string.h"
+#include "profile/model/by_string.h"
 
 namespace accelscope {
 namespace {
@@ -55,8 +55,7 @@ std::vector<GraphCapture> find_graph_captures(const Partition& partition) {
 
 // Branches of a graph can start in any order, so a piece of work is known by its name and by how many of that
 // name came before it.
-GraphReplays::GraphReplays(const Partition& partition, const Launches& launches)
-    : first_(launches.first_device_slice()) {
+GraphReplays::GraphReplays(const Partition& partition) : first_(partition.first_device_slice()) {
   if (!partition.info.replays_graphs) return;
   const Slices& slices = partition.slices;
   ByString<GraphRole> roles(partition.strings, graph_role_of);

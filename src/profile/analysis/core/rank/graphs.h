@@ -18,7 +18,7 @@ std::vector<GraphCapture> find_graph_captures(const Partition& partition);
 
 class GraphReplays {
  public:
-  GraphReplays(const Partition& partition, const Launches& launches);
+  explicit GraphReplays(const Partition& partition);
 
   // It is the same for launches of the same kernels, and 0 for any other call.
   uint32_t signature_of(Row call) const { return signatures_.contains(call) ? signatures_.at(call) : 0; }

@@ -1,21 +1,34 @@
 #include "profile/analysis/core/rank/launches.h"
 
+#include <atomic>
 #include "base/limits.h"
+#include "base/pieces.h"
 
 namespace accelscope {
 
 Launches::Launches(const Partition& partition) : first_(partition.first_device_slice()) {
-  const auto make_room = [&](Buffer<Row>& rows) {
-    rows.resize(partition.slices.size() - first_);
-    std::ranges::fill(rows, kNoRow);
+  const std::span<const Flow> flows = partition.flows;
+  const auto fill = [&](Buffer<Row>& rows, FlowKind kind) {
+    rows = filled_buffer(partition.slices.size() - first_, kNoRow);
+    for_each_piece(flows.size(), [&](size_t begin, size_t end) {
+      for (const Flow& flow : flows.subspan(begin, end - begin)) {
+        if (flow.kind != kind || flow.to < first_ || flow.from >= first_ || partition.is_outlier(flow.from))
+          continue;
+        // Of several, the last row wins.
+        const std::atomic_ref row(rows[flow.to - first_]);
+        for (Row known = kNoRow; !row.compare_exchange_strong(known, flow.from, std::memory_order_relaxed) &&
+                                 known < flow.from;) {
+        }
+      }
+    });
   };
-  make_room(calls_);
-  for (const Flow& flow : partition.flows) {
-    if (flow.to < first_ || flow.from >= first_ || flow.kind > FlowKind::dispatch) continue;
-    Buffer<Row>& rows = flow.kind == FlowKind::launch ? calls_ : operators_;
-    if (rows.empty()) make_room(rows);
-    if (!partition.is_outlier(flow.from)) rows[flow.to - first_] = flow.from;
-  }
+  in_parallel({[&] {
+                 if (std::ranges::any_of(flows, [&](const Flow& flow) {
+                       return flow.kind == FlowKind::dispatch && flow.to >= first_ && flow.from < first_;
+                     }))
+                   fill(operators_, FlowKind::dispatch);
+               },
+               [&] { fill(calls_, FlowKind::launch); }});
 }
 
 Row operator_around(const Partition& partition, Row slice) {

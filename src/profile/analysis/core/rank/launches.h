@@ -27,8 +27,7 @@ class Launches {
     return operators_.empty() || slice < first_ ? call_of(slice) : operators_[slice - first_];
   }
 
-  // The host's slices come before it.
-  Row first_device_slice() const { return first_; }
+  bool has_operators() const { return !operators_.empty(); }
 
  private:
   Row first_;

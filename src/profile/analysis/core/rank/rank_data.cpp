@@ -1,6 +1,7 @@
 #include "profile/analysis/core/rank/rank_data.h"
 
-#include "base/parallel.h"
+#include "base/pieces.h"
+#include "profile/analysis/core/rank/build_call_tree.h"
 #include "profile/analysis/core/rank/by_name.h"
 #include "profile/analysis/core/rank/step_bounds.h"
 
@@ -9,16 +10,15 @@ namespace {
 
 class RankPass {
  public:
-  RankPass(RankData& rank, const Selection& selection, int threads)
+  RankPass(RankData& rank, const Selection& selection)
       : rank_(rank),
-        threads_(threads),
         partition_(rank.partition),
         selection_(selection),
         window_(rank.window),
         launches_(rank.launches),
         summary_(rank.summary),
         step_has_work_(partition_.steps.size()),
-        durations_(partition_.strings.size()),
+
         devices_(collect_work(partition_)),
         steps_(rank.steps.emplace(partition_, launches_, devices_)),
         run_of_(runs_of_steps()) {
@@ -47,9 +47,7 @@ class RankPass {
         add_step(kHost, index, {});
       }
     }
-    for (auto& [key, durations] : durations_.all()) {
-      summary_.work[{std::string(partition_.strings[key.first]), key.second}] = durations.take();
-    }
+
     rank_.sample_window = sample_window();
   }
 
@@ -67,66 +65,30 @@ class RankPass {
     if (selection_.from || selection_.to) clip(work, window_);
     Summary::Device row{.device = device};
     DeviceData data{.id = row.id(), .work = std::move(work)};
-    if (selection_.steps) {
-      measure_device(row, data);
-      data.work.erase_if([&](const Work& one) { return !is_selected(steps_.step_of(one)); });
-      add_work(row, data);
-    } else {
-      in_parallel(threads_, {[&] { measure_device(row, data); }, [&] { add_work(row, data); }});
+    if (!partition_.info.is_summary) data.step_times = steps_.times(device, data.work);
+    std::erase_if(data.step_times, [&](const auto& entry) { return !is_selected(entry.first); });
+    for (const auto& [index, time] : data.step_times) {
+      add_step(device, index, time);
+      row.time += time.time;
     }
+    if (selection_.steps) keep_chosen_steps(row, data);
     if (data.work.empty()) return;
     row.start = data.work[0].time.start;
     rank_.devices.push_back(std::move(data));
     if (!partition_.info.is_summary) summary_.devices.push_back(row);
   }
 
-  void measure_device(Summary::Device& row, DeviceData& data) {
-    const std::span<const Work> work = data.work;
-    const bool is_measured = !partition_.info.is_summary;
-    if (is_measured) data.step_times = steps_.times(row.device, work);
-    std::erase_if(data.step_times, [&](const auto& entry) { return !is_selected(entry.first); });
-    for (const auto& [index, time] : data.step_times) {
-      add_step(row.device, index, time);
-      row.time += time.time;
-    }
-
-    // The work of the steps that are left out still keeps the device busy, so gaps are found before it goes.
-    std::optional<IntervalSet> selected_spans;
-    if (selection_.steps) {
-      const std::vector<Buffer<Work>> runs = selected_runs(work);
-      selected_spans = spans_of(runs);
-      // Windows never share an instant, so the steps' own figures add up. Launched work can interleave.
-      if (partition_.info.step_rule == StepRule::by_launch)
-        row.time = BreakdownSets(work).measure_parts(runs);
-    } else {
-      row.time = measure(work);
-    }
-
-    data.gaps = explain_gaps(partition_, launches_, rank_.stalls,
-                             is_measured ? work : std::span<const Work>(), selected_spans, data.idle);
-  }
-
-  void add_work(Summary::Device& row, DeviceData& data) {
-    const std::span<const Work> work = data.work;
-    for (const Work& one : work) {
-      row.kernels += one.kind == Kind::compute ? 1 : 0;
-      row.launched += launches_.origin_of(one.slice) == kNoRow ? 0 : 1;
-      if (!steps_.is_before_capture(one)) continue;
-      ++row.before_capture;
-      row.before_capture_ns = saturating_add(row.before_capture_ns, one.time.length());
-    }
-    // The other ranks waited for these collectives, whenever they were launched.
-    if (const Collectives collectives = collect_collectives(partition_, launches_, row.device, work);
-        !collectives.calls.empty())
-      summary_.collectives.push_back(PackedCollectives::of(collectives));
-
-    if (row.before_capture > 0) {
-      data.without_backlog.emplace().append(work);
-      data.without_backlog->erase_if([&](const Work& one) { return steps_.is_before_capture(one); });
-    }
-    for (const Work& one : data.launched_work()) {
-      durations_.at(partition_.slices.name[one.slice], one.kind).add(one.time.length());
-      if (selection_.steps) extend(selected_time_, one.time);
+  void keep_chosen_steps(Summary::Device& row, DeviceData& data) {
+    const Buffer<Work>& all = data.with_other_steps.emplace(std::move(data.work));
+    const std::vector<Buffer<Work>> runs = selected_runs(all);
+    data.chosen_spans = spans_of(runs);
+    // Windows never share an instant, so the steps' own figures add up. Launched work can interleave.
+    if (partition_.info.step_rule == StepRule::by_launch) row.time = BreakdownSets(all).measure_parts(runs);
+    data.work = {};
+    for (const Work& one : all) {
+      if (!is_selected(steps_.step_of(one))) continue;
+      data.work.push_back(one);
+      if (!steps_.is_before_capture(one)) extend(selected_time_, one.time);
     }
   }
 
@@ -216,7 +178,7 @@ class RankPass {
   }
 
   RankData& rank_;
-  int threads_;
+
   const Partition& partition_;
   const Selection& selection_;
   Interval window_;
@@ -224,39 +186,103 @@ class RankPass {
   Summary& summary_;
   std::optional<Interval> selected_time_;
   std::vector<bool> step_has_work_;
-  ByName<DurationsBuilder> durations_;
+
   std::vector<DeviceWork> devices_;
   const Steps& steps_;
   std::vector<size_t> run_of_;
 };
 
+void count_work(const RankData& rank, DeviceData& data, Summary::Device& row) {
+  const std::span<const Work> work = data.work;
+  const auto count = [&](size_t begin, size_t end) {
+    Summary::Device own;
+    for (const Work& one : work.subspan(begin, end - begin)) {
+      own.kernels += one.kind == Kind::compute ? 1 : 0;
+      own.launched += rank.launches.origin_of(one.slice) == kNoRow ? 0 : 1;
+      if (!rank.steps->is_before_capture(one)) continue;
+      ++own.before_capture;
+      own.before_capture_ns = saturating_add(own.before_capture_ns, one.time.length());
+    }
+    return own;
+  };
+  for (const Summary::Device& piece : Cuts::pieces(work.size()).map(count)) {
+    row.kernels += piece.kernels;
+    row.launched += piece.launched;
+    row.before_capture += piece.before_capture;
+    row.before_capture_ns = saturating_add(row.before_capture_ns, piece.before_capture_ns);
+  }
+  if (row.before_capture == 0) return;
+  data.without_backlog = gather_from_pieces<Work>(work.size(), [&](size_t begin, size_t end, auto& found) {
+    for (const Work& one : work.subspan(begin, end - begin)) {
+      if (!rank.steps->is_before_capture(one)) found.push_back(one);
+    }
+  });
+}
+
+void add_durations(RankData& rank) {
+  const Partition& partition = rank.partition;
+  ByName<DurationsBuilder> by_name(partition.strings.size());
+  for (const DeviceData& device : rank.devices) {
+    for (const Work& one : device.launched_work())
+      by_name.at(partition.slices.name[one.slice], one.kind).add(one.time.length());
+  }
+  for (auto& [key, durations] : by_name.all())
+    rank.summary.work[{std::string(partition.strings[key.first]), key.second}] = durations.take();
+}
+
+// The other ranks waited for the backlog's collectives too, whenever they were launched.
+void add_collectives(RankData& rank) {
+  for (const DeviceData& device : rank.devices) {
+    const Collectives collectives =
+        collect_collectives(rank.partition, rank.launches, device.id.device, device.work);
+    if (!collectives.calls.empty()) rank.summary.collectives.push_back(PackedCollectives::of(collectives));
+  }
+}
+
+void add_call_tree(RankData& rank) {
+  const Partition& partition = rank.partition;
+  std::vector<TreeInput> inputs;
+  for (const DeviceData& device : rank.devices) inputs.push_back({device.id.device, device.launched_work()});
+  rank.summary.trees.push_back(
+      build_call_tree(partition, rank.launches, *rank.steps, rank.window, inputs, rank.leaves));
+  if (auto captures = tree_of_captures(partition, rank.launches))
+    rank.summary.graph_captures.push_back(std::move(*captures));
+}
+
 }  // namespace
 
-RankData::RankData(const Partition& partition, const Selection& selection, int threads,
-                   const std::function<void(const RankData&)>& meanwhile)
+RankData::RankData(const Partition& partition, const Selection& selection)
     : partition(partition),
       chosen_steps(selection.steps),
       is_filtered(!selection.is_everything()),
       window(selection.window_in(partition)),
       launches(partition),
-      stalls(partition, threads) {
-  in_parallel(threads, {[&] { RankPass(*this, selection, threads).run(); }, [&] { meanwhile(*this); }});
+      stalls(partition),
+      first_device_slice(partition.first_device_slice()) {
+  RankPass(*this, selection).run();
 }
 
-void RankData::add_call_tree() {
-  leaves.assign(partition.slices.size() - launches.first_device_slice(), CallTree::kRoot);
-  CallTreeBuilder tree(partition, launches);
-  for (const DeviceData& device : devices) {
-    for (const Work& one : device.launched_work()) {
-      const bool is_at_edge = one.time.start == window.start || one.time.end == window.end;
-      leaves[one.slice - launches.first_device_slice()] = tree.add(
-          one, device.id.device, !partition.steps.empty() && !steps->step_of(one),
-          is_at_edge ? std::max<int64_t>(0, partition.slices.dur[one.slice] - one.time.length()) : 0);
+void RankData::complete() {
+  std::vector<std::function<void()>> tasks;
+  for (size_t at = 0; at < devices.size(); ++at) {
+    DeviceData& device = devices[at];
+    // The vendor's summaries have rows of their own.
+    if (Summary::Device unused; partition.info.is_summary) {
+      count_work(*this, device, unused);
+      continue;
     }
+    count_work(*this, device, summary.devices[at]);
+    // The work of the steps that are left out still keeps the device busy.
+    tasks.emplace_back([&] {
+      device.gaps = explain_gaps(partition, launches, stalls,
+                                 device.with_other_steps ? *device.with_other_steps : device.work,
+                                 device.chosen_spans, device.idle);
+    });
+    if (!chosen_steps) tasks.emplace_back([&, at] { summary.devices[at].time = measure(device.work); });
   }
-  summary.trees.push_back(std::move(tree).finish());
-  if (auto captures = tree_of_captures(partition, launches))
-    summary.graph_captures.push_back(std::move(*captures));
+  for (const auto add : {add_durations, add_collectives, add_call_tree})
+    tasks.emplace_back([this, add] { add(*this); });
+  in_parallel(tasks);
 }
 
 bool RankData::selects_host_time(int64_t time) const {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "profile/analysis/core/rank/gaps.h"
 #include "profile/analysis/core/rank/selection.h"
 #include "profile/analysis/core/rank/steps.h"
@@ -16,7 +14,9 @@ struct DeviceData {
   std::span<const Work> launched_work() const { return without_backlog ? *without_backlog : work; }
 
   DeviceId id;
-  Buffer<Work> work;  // in order of start, and never empty
+  Buffer<Work> work;                             // in order of start, and never empty
+  std::optional<Buffer<Work>> with_other_steps;  // if steps are chosen
+  std::optional<IntervalSet> chosen_spans;       // likewise
   std::optional<Buffer<Work>> without_backlog;
   StepTimes step_times;
   Buffer<Gap> gaps;
@@ -25,19 +25,17 @@ struct DeviceData {
 
 // What all topics share of one rank. It is worked out in one pass, and each topic then summarises from it.
 struct RankData {
-  // The partition must outlive it. `meanwhile` may run beside the pass, and may read only the launches and
-  // the stalls.
-  RankData(const Partition& partition, const Selection& selection, int threads,
-           const std::function<void(const RankData&)>& meanwhile);
+  // The partition must outlive it.
+  RankData(const Partition& partition, const Selection& selection);
   RankData(const RankData&) = delete;
   RankData& operator=(const RankData&) = delete;
 
-  // The summary's call tree and leaf_of() are there only after this. It is apart so that other work can go on
-  // beside it.
-  void add_call_tree();
+  // Adds the call tree with leaf_of(), the gaps, and the totals of the devices and of their work. It is apart
+  // so that the replay's graph, which needs none of them, can be built meanwhile.
+  void complete();
 
   // The work's leaf in the summary's call tree, or the root if it is not selected.
-  uint32_t leaf_of(Row slice) const { return leaves[slice - launches.first_device_slice()]; }
+  uint32_t leaf_of(Row slice) const { return leaves[slice - first_device_slice]; }
 
   // Whether the time lies in the window, and in the marker of a chosen step if steps are chosen.
   bool selects_host_time(int64_t time) const;
@@ -55,7 +53,8 @@ struct RankData {
   std::optional<Interval>
       sample_window;  // for counters and allocations; empty if the selection leaves nothing
   std::vector<DeviceData> devices;
-  std::vector<uint32_t> leaves;
+  Row first_device_slice;
+  Buffer<uint32_t> leaves;
   Summary summary;  // with no topic's state yet
 };
 

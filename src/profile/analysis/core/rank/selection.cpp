@@ -46,14 +46,14 @@ Cut::Cut(const Partition& partition, const Selection& selection)
   std::optional<Interval> hull;
   std::vector<DeviceWork> devices = collect_work(partition);
   const Steps steps(partition, launches, devices);
-  for (auto& [device, work] : devices) {
-    clip(work, window_);
-    for (const Work& one : work) {
+  for (DeviceWork& device : devices) {
+    clip(device.work, window_);
+    for (const Work& one : device.work) {
       const auto step = steps.step_of(one);
       if (!selection.has_step(partition, step)) continue;
       if (step) step_has_work[*step] = true;
       kept_[one.slice] = true;
-      extend(busy[device], one.time);
+      extend(busy[device.device], one.time);
       extend(hull, one.time);
       keep_with_ancestors(launches.call_of(one.slice));
       keep_with_ancestors(launches.origin_of(one.slice));

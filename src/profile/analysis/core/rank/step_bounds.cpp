@@ -1,4 +1,5 @@
 #include "profile/analysis/core/rank/step_bounds.h"
+#include "base/pieces.h"
 
 namespace accelscope {
 namespace {
@@ -13,23 +14,20 @@ struct StepExtent {
     end = std::max(end, work.time.end);
     if (first == nullptr || work.time.start < first->time.start) first = &work;
   }
+
+  void merge(const StepExtent& later) {
+    if (later.first != nullptr) add(*later.first);
+    end = std::max(end, later.end);
+    earlier_ends.insert(earlier_ends.end(), later.earlier_ends.begin(), later.earlier_ends.end());
+  }
 };
 
-// The range used as the marker in a profile that has no steps. The profiler's own ranges are left out.
+// The range used as the marker in a profile that has no steps.
 Interval range_of_job(const Partition& partition, std::span<const DeviceWork> devices) {
-  const Slices& slices = partition.slices;
-  std::optional<Interval> host;
-  for (const Track& track : partition.tracks) {
-    for (Row row = track.begin; row < track.end && track.device == kHost; ++row) {
-      if (slices.kind[row] >= Kind::call && slices.kind[row] <= Kind::annotation &&
-          !partition.is_outlier(row))
-        extend(host, {slices.ts[row], slices.ts[row] + slices.dur[row]});
-    }
-  }
-  if (host) return {partition.info.clock(host->start), partition.info.clock(host->end)};
+  if (const auto host = range_of_host(partition)) return *host;
   std::optional<Interval> starts;
-  for (const auto& [device, work] : devices) {
-    if (!work.empty()) extend(starts, work[0].time);
+  for (const DeviceWork& device : devices) {
+    if (!device.work.empty()) extend(starts, device.work[0].time);
   }
   return starts.value_or(Interval{0, 0});
 }
@@ -58,6 +56,23 @@ int64_t first_beginning(const Partition& partition, const Launches& launches, co
 
 }  // namespace
 
+std::optional<Interval> range_of_host(const Partition& partition) {
+  const Slices& slices = partition.slices;
+  const auto find = [&](size_t begin, size_t end) {
+    std::optional<Interval> range;
+    partition.for_each_slice(begin, end, [&](const Track& track, Row row) {
+      if (slices.kind[row] >= Kind::call && slices.kind[row] <= Kind::annotation)
+        extend(range, time_of(slices, track, row));
+    });
+    return range;
+  };
+  std::optional<Interval> all;
+  for (const std::optional<Interval>& range : Cuts::pieces(partition.first_device_slice()).map(find)) {
+    if (range) extend(all, *range);
+  }
+  return all;
+}
+
 std::vector<Interval> find_step_bounds(const Partition& partition, const Launches& launches,
                                        const Steps& steps, std::span<const DeviceWork> devices) {
   const std::span<const StepMark> marks = partition.steps;
@@ -66,18 +81,34 @@ std::vector<Interval> find_step_bounds(const Partition& partition, const Launche
   if (marks.empty()) extents.push_back({range_of_job(partition, devices)});
 
   const bool is_marked_on_host = marks.empty() || marks[0].device == kHost;
-  for (const DeviceWork& device : devices) {
-    for (const Work& work : device.work) {
+  const auto find = [&](std::span<const Work> piece) {
+    std::map<size_t, StepExtent> found;
+    auto last = found.end();
+    const auto extent_of = [&](size_t step) -> StepExtent& {
+      if (last == found.end() || last->first != step)
+        last = found.try_emplace(step, StepExtent{extents[step].marked}).first;
+      return last->second;
+    };
+    for (const Work& work : piece) {
       if (steps.is_before_capture(work)) {
-        if (is_marked_on_host) extents[0].earlier_ends.push_back(work.time.end);
+        if (is_marked_on_host) extent_of(0).earlier_ends.push_back(work.time.end);
       } else if (const auto step = marks.empty() ? 0 : steps.launching_step(work)) {
-        extents[*step].add(work);
+        extent_of(*step).add(work);
       } else if (is_marked_on_host) {
         const auto next =
             std::ranges::upper_bound(extents, steps.launch_time(work.slice).value_or(work.time.start), {},
                                      [](const StepExtent& one) { return one.marked.start; });
-        if (next != extents.end()) next->earlier_ends.push_back(work.time.end);
+        if (next != extents.end()) extent_of(next - extents.begin()).earlier_ends.push_back(work.time.end);
       }
+    }
+    return found;
+  };
+  for (const DeviceWork& device : devices) {
+    const std::span<const Work> work = device.work;
+    for (const auto& piece : Cuts::pieces(work.size()).map([&](size_t begin, size_t end) {
+           return find(work.subspan(begin, end - begin));
+         })) {
+      for (const auto& [step, extent] : piece) extents[step].merge(extent);
     }
   }
 

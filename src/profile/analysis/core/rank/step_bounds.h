@@ -18,4 +18,7 @@ std::vector<Interval> find_step_bounds(const Partition& partition, const Launche
 // Whether no step was left out between the two. An export or a profiler's schedule can skip some.
 inline bool is_next_step(int64_t before, int64_t number) { return before < number && before + 1 == number; }
 
+// From the job's first slice on the host to the end of its last. The profiler's own ranges are left out.
+std::optional<Interval> range_of_host(const Partition& partition);
+
 }  // namespace accelscope

@@ -1,5 +1,6 @@
 #include "profile/analysis/core/rank/steps.h"
 
+#include "base/pieces.h"
 #include "profile/analysis/core/durations.h"
 #include "profile/analysis/core/rank/backlog.h"
 
@@ -30,9 +31,8 @@ std::optional<size_t> Steps::Windows::holding(int64_t ts) const {
 }
 
 Steps::Steps(const Partition& partition, const Launches& launches, std::span<const DeviceWork> devices)
-    : partition_(partition), launches_(launches), first_(launches.first_device_slice()) {
-  owners_.resize(partition.slices.size() - first_);
-  std::ranges::fill(owners_, kNoStep);
+    : partition_(partition), launches_(launches), first_(partition.first_device_slice()) {
+  owners_ = filled_buffer(partition.slices.size() - first_, kNoStep);
   windows_[kHost];
   for (size_t step = 0; step < partition.steps.size(); ++step)
     windows_[partition.steps[step].device].add(step, interval_of(partition.steps[step], partition));
@@ -41,13 +41,15 @@ Steps::Steps(const Partition& partition, const Launches& launches, std::span<con
   for (const DeviceWork& device : devices) {
     if (!partition.steps.empty()) {
       const bool are_on_host = partition.steps[0].device == kHost;
-      if (are_on_host) find_windows(device.device);
+      if (are_on_host) find_windows(device);
       const Windows& windows = windows_of(device.device);
-      for (const Work& work : device.work) {
-        const Row launch = is_by_launch && are_on_host ? launches.launcher_of(work.slice) : kNoRow;
-        const auto step = launch != kNoRow ? step_running_at(launch) : windows.holding(work.time.start);
-        owners_[work.slice - first_] = static_cast<uint32_t>(step.value_or(kNoStep));
-      }
+      for_each_piece(device.work.size(), [&](size_t begin, size_t end) {
+        for (const Work& work : std::span(device.work).subspan(begin, end - begin)) {
+          const Row launch = is_by_launch && are_on_host ? launches.launcher_of(work.slice) : kNoRow;
+          const auto step = launch != kNoRow ? step_running_at(launch) : windows.holding(work.time.start);
+          owners_[work.slice - first_] = static_cast<uint32_t>(step.value_or(kNoStep));
+        }
+      });
     }
     if (!is_by_launch) continue;
     for (const Row slice : find_backlog(partition, launches, device))
@@ -57,25 +59,29 @@ Steps::Steps(const Partition& partition, const Launches& launches, std::span<con
 
 // A step's window on a device runs from the start of the first task that the step launched to the end of the
 // last, or to the end of the step's marker if that is later.
-void Steps::find_windows(int32_t device) {
-  const Slices& slices = partition_.slices;
-  std::map<size_t, std::optional<Interval>> launched;
-  auto last = launched.end();
-  for (const Track& track : tracks_of(partition_, device)) {
-    for (Row row = track.begin; row < track.end; ++row) {
+void Steps::find_windows(const DeviceWork& device) {
+  using Launched = std::map<std::optional<size_t>, std::optional<Interval>>;  // by step
+  const auto find = [&](size_t begin, size_t end) {
+    Launched launched;
+    auto last = launched.end();
+    partition_.for_each_slice(device.begin + begin, device.begin + end, [&](const Track& track, Row row) {
       const Row launch = launches_.launcher_of(row);
-      if (launch == kNoRow || partition_.is_outlier(row)) continue;
-      if (launched.empty()) windows_[device];
+      if (launch == kNoRow) return;
       const auto step = step_running_at(launch);
-      if (!step) continue;
-      if (last == launched.end() || last->first != *step) last = launched.try_emplace(*step).first;
-      extend(last->second, {track.clock(slices.ts[row]), track.clock(slices.ts[row] + slices.dur[row])});
-    }
+      if (last == launched.end() || last->first != step) last = launched.try_emplace(step).first;
+      extend(last->second, time_of(partition_.slices, track, row));
+    });
+    return launched;
+  };
+  Launched all;
+  for (const Launched& piece : Cuts::pieces(device.end - device.begin).map(find)) {
+    for (const auto& [step, tasks] : piece) extend(all[step], *tasks);
   }
-  for (const auto& [step, tasks] : launched) {
-    const Interval marked = interval_of(partition_.steps[step], partition_);
-    const Interval time = tasks.value_or(marked);
-    windows_[device].add(step, {time.start, std::max(time.end, marked.end)});
+  for (const auto& [step, tasks] : all) {
+    Windows& windows = windows_[device.device];
+    if (step)
+      windows.add(*step,
+                  {tasks->start, std::max(tasks->end, interval_of(partition_.steps[*step], partition_).end)});
   }
 }
 
@@ -117,31 +123,56 @@ StepTimes Steps::times(int32_t device, std::span<const Work> sorted_work) const 
 }
 
 StepTimes Steps::share_by_launch(std::span<const Work> sorted_work) const {
-  std::map<size_t, Buffer<Work>> by_step;
-  Buffer<Work>* own = nullptr;
-  std::optional<size_t> last_step;
+  // Adjacent work of one step.
+  struct Run {
+    size_t step;
+    size_t begin;
+    size_t end;
+    int64_t latest_end;
+  };
+  constexpr size_t kNone = SIZE_MAX;
+  const auto runs = gather_from_pieces<Run>(sorted_work.size(), [&](size_t begin, size_t end, auto& found) {
+    for (size_t at = begin; at < end;) {
+      Run run{step_of(sorted_work[at]).value_or(kNone), at, at, INT64_MIN};
+      for (; at < end && step_of(sorted_work[at]).value_or(kNone) == run.step; run.end = ++at)
+        run.latest_end = std::max(run.latest_end, sorted_work[at].time.end);
+      found.push_back(run);
+    }
+  });
+  std::map<size_t, std::vector<std::span<const Work>>> by_step;
+  size_t last_step = kNone;
   int64_t latest_end = INT64_MIN;
   bool do_steps_mix = false;
-  for (const Work& work : sorted_work) {
-    if (const auto step = step_of(work); step != std::exchange(last_step, step)) {
-      own = step ? &by_step[*step] : nullptr;
-      do_steps_mix |= work.time.start < latest_end || (own != nullptr && !own->empty());
-    }
-    if (own != nullptr) own->push_back(work);
-    latest_end = std::max(latest_end, work.time.end);
+  for (const Run& run : runs) {
+    const Work* first = &sorted_work[run.begin];
+    const bool goes_on = run.step == std::exchange(last_step, run.step);
+    do_steps_mix |= !goes_on && (first->time.start < latest_end || by_step.contains(run.step));
+    latest_end = std::max(latest_end, run.latest_end);
+    if (run.step == kNone) continue;
+    std::vector<std::span<const Work>>& own = by_step[run.step];
+    if (!goes_on) own.emplace_back(first, 0);
+    own.back() = {own.back().data(), sorted_work.data() + run.end};
   }
+
   // If steps never interleave on the device, each can be measured from its own work alone, which is quicker.
   std::optional<BreakdownSets> all;
   if (do_steps_mix) all.emplace(sorted_work);
   StepTimes times;
-  for (const auto& [step, work] : by_step) {
-    StepTime& time = times[step];
-    time.time = all ? all->measure_parts({&work, 1}) : measure(work);
-    for (const Work& one : work) {
-      if (one.kind != Kind::copy) extend(time.ranges, one.time);
-    }
-    if (time.ranges) time.first_kernel = time.ranges->start;
+  std::vector<std::function<void()>> tasks;
+  for (const auto& [step, own] : by_step) {
+    tasks.emplace_back([&, &time = times[step]] {
+      Buffer<Work> joined;
+      for (const std::span<const Work> run : own) {
+        if (all) joined.append(run);
+        for (const Work& one : run) {
+          if (one.kind != Kind::copy) extend(time.ranges, one.time);
+        }
+      }
+      time.time = all ? all->measure_parts({&joined, 1}) : measure(own[0]);
+      if (time.ranges) time.first_kernel = time.ranges->start;
+    });
   }
+  in_parallel(tasks);
   return times;
 }
 

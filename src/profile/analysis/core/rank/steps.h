@@ -65,7 +65,7 @@ class Steps {
   };
 
   std::optional<size_t> step_running_at(Row launch) const;
-  void find_windows(int32_t device);
+  void find_windows(const DeviceWork& device);
   const Windows& windows_of(int32_t device) const;
   StepTimes share_by_launch(std::span<const Work> sorted_work) const;
   StepTimes share_by_window(const Windows& windows, std::span<const Work> sorted_work) const;

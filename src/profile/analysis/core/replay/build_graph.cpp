@@ -9,11 +9,6 @@
 namespace accelscope::replay {
 namespace {
 
-Moment add_first_begin(GraphWriter& graph, int64_t time) {
-  graph.depend_on({}, Dependency::order);
-  return graph.add({.ns = time, .slice = kNoRow, .cause = Cause::unexplained}, time);
-}
-
 // Goes through the host's calls in order of time, so that each node comes after all that it waits for.
 class GraphBuilder {
  public:
@@ -25,8 +20,8 @@ class GraphBuilder {
         host_(host),
         steps_(rank, host_, step_time),
         start_(steps_.start()),
-        begin_(add_first_begin(graph_, steps_.first_begin())),
-        work_(rank, host_, steps_, graph_, begin_),
+        graph_(steps_.first_begin()),
+        work_(rank, host_, steps_, graph_),
         streams_(work_.streams()),
         lines_(host_.lines, HostLine(graph_)),
         line_waits_(host_.lines),
@@ -41,7 +36,7 @@ class GraphBuilder {
     }
   }
 
-  Graph build(const std::function<void()>& await_call_tree) && {
+  UnlabelledGraph build() && {
     for (const HostCall& call : host_.calls) {
       if (call.time - start_ > steps_.last_end()) break;
       work_.add_unlaunched_until(call.time - start_);
@@ -56,8 +51,8 @@ class GraphBuilder {
     }
 
     RankLayout layout{.start_ns = start_,
-                      .head_start = begin_.node,
-                      .steps = steps_.add_nodes(graph_, begin_),
+                      .head_start = graph_.begin().node,
+                      .steps = steps_.add_nodes(graph_),
                       .event_ns = cost_.event_ns,
                       .has_host = host_.launched_tasks > 0,
                       .marks_steps = !rank_.partition.steps.empty(),
@@ -65,9 +60,8 @@ class GraphBuilder {
                       .length_ns = steps_.last_end(),
                       .last = static_cast<NodeId>(graph_.nodes.size())};
     layout.omitted_steps = steps_.count() - std::ssize(layout.steps);
-    await_call_tree();
-    layout.labels->get([&] { return add_labels(rank_, graph_.nodes); });
-    return {std::move(graph_.nodes), std::move(graph_.edges), {std::move(layout)}};
+
+    return {std::move(graph_.nodes), std::move(graph_.edges), std::move(layout)};
   }
 
  private:
@@ -128,16 +122,15 @@ class GraphBuilder {
     follow_other_lines(call, number);
     if (!records_syncs_ || call.follows_silence) infer_unrecorded_sync(line, time.start);
 
-    Node like{.slice = call.slice};
-    if (work != nullptr) like = work_.traits().node_of(work->work);
+    const Node like{.slice = call.slice, .label = work == nullptr ? 0 : first_label_of(work->work)};
     const bool is_call = slices_.kind[call.slice] == Kind::call;
     // A copy of pageable memory passes through a staging buffer, and holds its call until that is done.
-    const bool is_staged =
-        is_call && (like.traits & bits(Trait::pageable)) != 0 && work->work.time.start - start_ < time.end;
+    const bool is_staged = is_call && work != nullptr && work_.traits().is_pageable(work->work) &&
+                           work->work.time.start - start_ < time.end;
     const bool blocks = is_staged || call.role != CallRole::other;
     const Streams::Entry* making_room =
         is_call && !blocks && work != nullptr ? work_.awaited_for_room(time) : nullptr;
-    like = {.slice = call.slice, .label = like.label};
+
     int64_t launched = time.start;
     if (making_room != nullptr) {
       const Moment room = making_room->end;
@@ -204,7 +197,7 @@ class GraphBuilder {
   StepNodes steps_;
   int64_t start_;
   GraphWriter graph_;
-  Moment begin_;
+
   WorkNodes work_;
   const Streams& streams_;
   std::vector<HostLine> lines_;
@@ -218,14 +211,15 @@ class GraphBuilder {
 
 }  // namespace
 
-std::optional<Graph> build_graph(const RankData& rank, const ProfilerCost& cost, const HostCalls& host,
-                                 const std::function<void()>& await_call_tree) {
+std::optional<UnlabelledGraph> build_graph(const RankData& rank) {
   std::vector<Summary::Step> steps = rank.summary.steps;
   std::ranges::stable_sort(
       steps, {}, [](const Summary::Step& step) { return std::pair(step.marked.start, step.device); });
   const auto step_time = find_step_time(rank.summary.sources, steps);
   if (!step_time || rank.devices.empty() || rank.partition.info.is_summary) return std::nullopt;
-  return GraphBuilder(rank, cost, host, *step_time).build(await_call_tree);
+  const ProfilerCost cost(rank.partition);
+  const HostCalls host(rank, cost);
+  return GraphBuilder(rank, cost, host, *step_time).build();
 }
 
 }  // namespace accelscope::replay

@@ -1,13 +1,11 @@
 #pragma once
 
-#include "profile/analysis/core/rank/rank_data.h"
-#include "profile/analysis/core/replay/host_calls.h"
+#include "profile/analysis/core/replay/work_labels.h"
 
 namespace accelscope::replay {
 
 // The graph of the steps that make up one rank's step time. Empty if the rank has no events of a device.
-// Only its last stage needs the rank's call tree.
-std::optional<Graph> build_graph(const RankData& rank, const ProfilerCost& cost, const HostCalls& host,
-                                 const std::function<void()>& await_call_tree);
+// It may run beside RankData::complete().
+std::optional<UnlabelledGraph> build_graph(const RankData& rank);
 
 }  // namespace accelscope::replay

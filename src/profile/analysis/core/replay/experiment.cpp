@@ -1,7 +1,7 @@
 #include "profile/analysis/core/replay/experiment.h"
 #include <fmt/core.h>
 #include "base/error.h"
-#include "base/parallel.h"
+#include "base/pieces.h"
 #include "base/units.h"
 
 namespace accelscope::replay {
@@ -30,12 +30,17 @@ std::vector<PathShare> pooled(std::vector<PathShare> shares) {
 
 // The causes and traits that take any time in a graph. A remedy for others needs no replay.
 Change present_in(const Graph& graph) {
-  Change present;
-  for (const Node& node : graph.nodes) {
-    present.causes |= bits(node.cause);
-    present.traits |= node.traits;
-  }
-  return present;
+  const auto find = [&](size_t begin, size_t end) {
+    Change present;
+    for (const Node& node : graph.nodes.subspan(begin, end - begin)) {
+      present.causes |= bits(node.cause);
+      present.traits |= node.traits;
+    }
+    return present;
+  };
+  Change all;
+  for (const Change& present : Cuts::pieces(graph.nodes.size()).map(find)) all += present;
+  return all;
 }
 
 // By label: the operator that launched its work, else the work's own short name.
@@ -48,6 +53,22 @@ std::vector<std::string_view> operators_of(const Labels& labels) {
   for (const auto& [leaf, name] : labels.all)
     names.push_back(tree.name_of(tree.nodes[innermost[leaf] == CallTree::kRoot ? leaf : innermost[leaf]]));
   return names;
+}
+
+// Nothing shows what the profiler costs Python's collector, which has the profiler's objects to visit too,
+// and which any long pause can be.
+int64_t paused_on_path(const Run& run) {
+  constexpr int64_t kLongestCode = 10'000'000;
+  const RankLayout& slowest = run.slowest_rank();
+  int64_t paused = 0;
+  for (const RankLayout::Step& step : slowest.steps) {
+    run.walk_critical_path(slowest, step, [&](const Run::Piece& piece) {
+      if (piece.cause == Cause::garbage_collection ||
+          (piece.cause == Cause::host && piece.time.length() > kLongestCode))
+        paused += piece.time.length() / std::ssize(slowest.steps);
+    });
+  }
+  return paused;
 }
 
 }  // namespace
@@ -102,12 +123,12 @@ int64_t Experiment::gain(Run& run, const Change& change) const {
   return baseline_ns_ - run.step_time();
 }
 
-void Experiment::add_path(int64_t PathShare::* figure, std::vector<PathShare>& shares) const {
+void Experiment::add_path(const Run& run, int64_t PathShare::* figure, std::vector<PathShare>& shares) const {
   using ByCause = std::array<int64_t, kCauses.size()>;
   std::vector<std::vector<ByCause>> totals(graph_.ranks.size());  // by rank and label
-  const RankLayout& slowest = run_.slowest_rank();
+  const RankLayout& slowest = run.slowest_rank();
   for (const RankLayout::Step& step : slowest.steps) {
-    run_.walk_critical_path(slowest, step, [&](const Run::Piece& piece) {
+    run.walk_critical_path(slowest, step, [&](const Run::Piece& piece) {
       std::vector<ByCause>& own = totals[piece.rank - graph_.ranks.data()];
       if (piece.node->label >= own.size()) own.resize(piece.node->label + 1);
       own[piece.node->label][static_cast<size_t>(piece.cause)] += piece.time.length();
@@ -132,39 +153,36 @@ void Experiment::add_path(int64_t PathShare::* figure, std::vector<PathShare>& s
 
 std::vector<PathShare> Experiment::path() const {
   std::vector<PathShare> shares;
-  add_path(&PathShare::ns, shares);
+  add_path(run_, &PathShare::ns, shares);
   return pooled(std::move(shares));
 }
 
-Figures Experiment::path_figures() {
+Figures Experiment::path_figures() const {
   Figures figures;
-  add_path(&PathShare::unprofiled_ns, figures.path);
-  run_.repeat();
-  const RankLayout& slowest = run_.slowest_rank();
+  Run repeated = run_.fork();
+  std::vector<PathShare> profiled;
+  int64_t paused = 0;
+  in_parallel({[&] {
+                 repeated.repeat();
+                 in_parallel({[&] { add_path(repeated, &PathShare::ns, profiled); },
+                              [&] { paused = paused_on_path(repeated); }});
+               },
+               [&] { add_path(run_, &PathShare::unprofiled_ns, figures.path); }});
+  const RankLayout& slowest = repeated.slowest_rank();
   figures.source = slowest.source;
-  figures.replayed_ns = run_.step_time();
+  figures.replayed_ns = repeated.step_time();
   figures.profiler_ns = figures.replayed_ns - baseline_ns_;
   figures.event_ns = slowest.event_ns;
-  add_path(&PathShare::ns, figures.path);
+  std::ranges::move(profiled, std::back_inserter(figures.path));
   figures.path = pooled(std::move(figures.path));
-  // What the profiler costs a host that the device never waits for does not matter. Nothing shows what it
-  // costs Python's collector, which has the profiler's objects to visit too, and which any long pause can be.
-  constexpr int64_t kLongestCode = 10'000'000;
-  int64_t paused = 0;
-  for (const RankLayout::Step& step : slowest.steps) {
-    run_.walk_critical_path(slowest, step, [&](const Run::Piece& piece) {
-      if (piece.cause == Cause::garbage_collection ||
-          (piece.cause == Cause::host && piece.time.length() > kLongestCode))
-        paused += piece.time.length() / std::ssize(slowest.steps);
-    });
-  }
+  // What the profiler costs a host that the device never waits for does not matter.
   figures.knows_profiler = slowest.has_host && paused < figures.replayed_ns / 3 &&
                            (slowest.event_ns > 0 || figures.path_ns(Cause::host) < figures.replayed_ns / 50);
 
   return figures;
 }
 
-Figures Experiment::figures(std::span<const Remedy> remedies, int threads) {
+Figures Experiment::figures(std::span<const Remedy> remedies) {
   const Change present = present_in(graph_);
   Figures figures;
   std::vector<std::optional<int64_t>> gains(remedies.size());
@@ -179,7 +197,7 @@ Figures Experiment::figures(std::span<const Remedy> remedies, int threads) {
       gains[at] = gain(own, remedies[at].change);
     });
   }
-  in_parallel(threads, tasks);
+  in_parallel(tasks);
 
   Change all_stalls;
   for (size_t at = 0; at < remedies.size(); ++at) {
@@ -203,7 +221,7 @@ Figures Experiment::figures(std::span<const Remedy> remedies, int threads) {
       add_task(Change(all_stalls) += change, with_stalls_gone[alone->first]);
   }
   if (!tasks.empty()) add_task(all_stalls, without_stalls);
-  in_parallel(threads, tasks);
+  in_parallel(tasks);
   for (const auto& [kind, both] : with_stalls_gone) figures.remaining_gains[kind] = both - without_stalls;
   return figures;
 }

@@ -25,7 +25,7 @@ class Experiment {
   // `true_step_ns` is the step time without the profiler, if the user has measured it.
   Experiment(const Graph& graph, std::optional<int64_t> true_step_ns);
 
-  Figures figures(std::span<const Remedy> remedies, int threads = 1);
+  Figures figures(std::span<const Remedy> remedies);
   // Whether a step could take that long without the profiler.
   bool can_take(int64_t true_step_ns);
   // How much shorter a step would be.
@@ -36,9 +36,9 @@ class Experiment {
  private:
   // Throws Error if no scale comes near.
   void fit_profiler_scale(int64_t true_step_ns);
-  Figures path_figures();
+  Figures path_figures() const;
   int64_t gain(Run& run, const Change& change) const;
-  void add_path(int64_t PathShare::* figure, std::vector<PathShare>& shares) const;
+  void add_path(const Run& run, int64_t PathShare::* figure, std::vector<PathShare>& shares) const;
 
   const Graph& graph_;
   Run run_;

@@ -9,39 +9,28 @@ constexpr uint32_t kNoLine = UINT32_MAX;
 
 Buffer<DeviceTask> device_tasks(const Partition& partition, const Launches& launches) {
   const Slices& slices = partition.slices;
-  ByString<bool> is_wait(partition.strings, is_stream_wait);
-  Buffer<DeviceTask> tasks;
-  tasks.reserve(slices.size() - launches.first_device_slice());
-  for (const Track& track : partition.tracks) {
-    const auto stream = static_cast<uint32_t>(&track - partition.tracks.data());
-    for (Row row = track.begin; row < track.end && track.device != kHost; ++row) {
-      const Kind kind = slices.kind[row];
-      if ((!is_work(kind) && (kind != Kind::wait || !is_wait[slices.name[row]])) || partition.is_outlier(row))
-        continue;
-      const Row call = launches.call_of(row);
-      tasks.push_back(
-          {{{track.clock(slices.ts[row]), track.clock(slices.ts[row] + slices.dur[row])}, row, kind},
-           stream,
-           call != kNoRow ? call : launches.origin_of(row)});
-    }
-  }
-  // A counting sort on the high bits of the launch's row leaves them nearly sorted.
+  const SharedByString<bool> is_wait(partition.strings, is_stream_wait);
+  const Row first = partition.first_device_slice();
+  auto tasks =
+      gather_from_pieces<DeviceTask>(slices.size() - first, [&](size_t begin, size_t end, auto& found) {
+        partition.for_each_slice(first + begin, first + end, [&](const Track& track, Row row) {
+          const Kind kind = slices.kind[row];
+          if (!is_work(kind) && (kind != Kind::wait || !is_wait[slices.name[row]])) return;
+          const Row call = launches.call_of(row);
+          found.emplace_back(Work{time_of(slices, track, row), row, kind},
+                             static_cast<uint32_t>(&track - partition.tracks.data()),
+                             call != kNoRow ? call : launches.origin_of(row));
+        });
+      });
+  constexpr unsigned kBucketBits = 8;
+  const size_t unlaunched = (first >> kBucketBits) + 1;
   const auto key = [](const DeviceTask& task) {
     return std::tuple(task.launch, task.work.time.start, task.work.slice);
   };
-  Buffer<uint32_t> next((launches.first_device_slice() >> 6U) + 3);
-  std::ranges::fill(next, 0);
-  const auto bucket = [&](const DeviceTask& task) {
-    return task.launch == kNoRow ? next.size() - 1 : task.launch >> 6U;
-  };
-  for (const DeviceTask& task : tasks) ++next[bucket(task)];
-  uint32_t start = 0;
-  for (uint32_t& count : next) start += std::exchange(count, start);
-  Buffer<DeviceTask> sorted(tasks.size());
-  for (const DeviceTask& task : tasks) sorted[next[bucket(task)]++] = task;
-  sort_runs(sorted.begin(), sorted.end(),
-            [&](const DeviceTask& a, const DeviceTask& b) { return key(a) < key(b); });
-  return sorted;
+  return sorted_by_buckets(
+      std::move(tasks), unlaunched + 1,
+      [&](const DeviceTask& task) { return std::min<size_t>(task.launch >> kBucketBits, unlaunched); },
+      [&](const DeviceTask& a, const DeviceTask& b) { return key(a) < key(b); });
 }
 
 std::optional<Cause> cause_of(HostStall stall) {
@@ -55,54 +44,93 @@ std::optional<Cause> cause_of(HostStall stall) {
   }
 }
 
+// Finds the calls among the host's rows: those that launch, those that block, and those that feed a queue.
 class HostScan {
  public:
-  HostScan(const Partition& partition, const Launches& launches, const ProfilerCost& cost, HostCalls& result)
+  HostScan(const Partition& partition, const Launches& launches, const ProfilerCost& cost,
+           std::span<const DeviceTask> launched)
       : partition_(partition),
         slices_(partition.slices),
         launches_(launches),
         cost_(cost),
-        result_(result),
-        tasks_(result.tasks.data(), result.launched_tasks),
+        tasks_(launched),
         roles_(partition.strings, call_role_of),
-        is_feeder_(launches.first_device_slice()) {
-    for (const DeviceTask& task : tasks_) {
-      if (const Row feeder = feeder_of(task); feeder != kNoRow) is_feeder_[feeder] = true;
-    }
-  }
+        blocking_(find_blocking()),
+        feeders_(find_feeders()) {}
 
-  void scan(const Track& track) {
-    const auto number = static_cast<uint32_t>(&track - partition_.tracks.data());
-    int64_t profiler_ns = 0;
-    int64_t blocked_until = INT64_MIN;
-    bool follows_silence = false;
-    for (Row row = track.begin; row < track.end; ++row) {
-      if (partition_.is_outlier(row)) continue;
-      const Kind kind = slices_.kind[row];
-      const Interval time{track.clock(slices_.ts[row]), track.clock(slices_.ts[row] + slices_.dur[row])};
-      profiler_ns += cost_.of(kind);
-      follows_silence |=
-          row > track.begin && slices_.ts[row] - slices_.ts[row - 1] >= kLongPause && is_silent_before(row);
-      if (kind >= Kind::call && kind <= Kind::annotation) extend(result_.hull, time);
-
-      HostCall call{time.start, row, number, next_task_, next_task_};
-      // A runtime call can hold the driver's call that does the same.
-      if (kind == Kind::call && time.start >= blocked_until) call.role = roles_[slices_.name[row]];
-      if (call.role != CallRole::other) blocked_until = time.end;
-      while (next_task_ < tasks_.size() && tasks_[next_task_].launch == row) call.end_task = ++next_task_;
-      call.is_feeder = is_feeder_[row];
-      if (call.end_task > call.first_task) {
-        call.feeder = feeder_of(tasks_[call.first_task]);
-      } else if (call.role == CallRole::other && !call.is_feeder) {
-        continue;
-      }
-      call.profiler_ns = static_cast<uint32_t>(std::min<int64_t>(std::exchange(profiler_ns, 0), UINT32_MAX));
-      call.follows_silence = std::exchange(follows_silence, false);
-      result_.calls.push_back(call);
+  void scan(size_t begin, size_t end, Buffer<HostCall>& found) const {
+    auto task = std::ranges::lower_bound(tasks_, begin, {}, &DeviceTask::launch);
+    const Row* blocking = std::ranges::lower_bound(blocking_, begin);
+    const Row* feeder = std::ranges::lower_bound(feeders_, begin);
+    Row after_last = std::max({task == tasks_.begin() ? 0 : task[-1].launch + 1,
+                               blocking == blocking_.begin() ? 0 : blocking[-1] + 1,
+                               feeder == feeders_.begin() ? 0 : feeder[-1] + 1});
+    const Track* track = partition_.tracks.data();
+    while (true) {
+      const Row row = std::min({task == tasks_.end() ? kNoRow : task->launch, *blocking, *feeder});
+      if (row >= end) return;
+      if (row >= track->end) track = &partition_.track_of(row);
+      found.emplace_back(track->clock(slices_.ts[row]), row,
+                         static_cast<uint32_t>(track - partition_.tracks.data()));
+      HostCall& call = found.back();
+      call.first_task = static_cast<uint32_t>(task - tasks_.begin());
+      if (task != tasks_.end() && task->launch == row) call.feeder = feeder_of(*task);
+      while (task != tasks_.end() && task->launch == row) ++task;
+      call.end_task = static_cast<uint32_t>(task - tasks_.begin());
+      for (; *blocking == row; ++blocking) call.role = roles_[slices_.name[row]];
+      for (; *feeder == row; ++feeder) call.is_feeder = true;
+      add_lead_up(*track, std::exchange(after_last, row + 1), call);
     }
   }
 
  private:
+  Buffer<Row> find_blocking() const {
+    auto rows =
+        gather_from_pieces<Row>(partition_.first_device_slice(), [&](size_t begin, size_t end, auto& found) {
+          for (auto row = static_cast<Row>(begin); row < end; ++row) {
+            if (roles_[slices_.name[row]] != CallRole::other && slices_.kind[row] == Kind::call &&
+                !partition_.is_outlier(row))
+              found.push_back(row);
+          }
+        });
+    // A runtime call can hold the driver's call that does the same.
+    Row track_end = 0;
+    int64_t blocked_until = 0;
+    rows.erase_if([&](Row row) {
+      if (row < track_end && slices_.ts[row] < blocked_until) return true;
+      if (row >= track_end) track_end = partition_.track_of(row).end;
+      blocked_until = slices_.ts[row] + slices_.dur[row];
+      return false;
+    });
+    rows.push_back(kNoRow);
+    return rows;
+  }
+
+  Buffer<Row> find_feeders() const {
+    auto rows = gather_from_pieces<Row>(launches_.has_operators() ? tasks_.size() : 0,
+                                        [&](size_t begin, size_t end, auto& found) {
+                                          for (const DeviceTask& task : tasks_.subspan(begin, end - begin)) {
+                                            if (const Row feeder = feeder_of(task); feeder != kNoRow)
+                                              found.push_back(feeder);
+                                          }
+                                        });
+    sort_runs(rows.begin(), rows.end(), std::less());
+    rows.push_back(kNoRow);
+    return rows;
+  }
+
+  // Notes what lies on the call's track between the row `from` and the call.
+  void add_lead_up(const Track& track, Row from, HostCall& call) const {
+    int64_t profiler_ns = 0;
+    for (Row row = std::max(from, track.begin); row <= call.slice; ++row) {
+      if (partition_.is_outlier(row)) continue;
+      profiler_ns += cost_.of(slices_.kind[row]);
+      if (row > track.begin && slices_.ts[row] - slices_.ts[row - 1] >= kLongPause && is_silent_before(row))
+        call.follows_silence = true;
+    }
+    call.profiler_ns = static_cast<uint32_t>(std::min<int64_t>(profiler_ns, UINT32_MAX));
+  }
+
   bool is_silent_before(Row row) const {
     Row before = row - 1;
     for (; before != kNoRow && before != slices_.parent[row]; before = slices_.parent[before]) {
@@ -122,11 +150,12 @@ class HostScan {
   const Slices& slices_;
   const Launches& launches_;
   const ProfilerCost& cost_;
-  HostCalls& result_;
+
   std::span<const DeviceTask> tasks_;
-  uint32_t next_task_ = 0;
-  ByString<CallRole> roles_;
-  std::vector<bool> is_feeder_;
+  SharedByString<CallRole> roles_;
+  // Both are in order, and end with kNoRow.
+  Buffer<Row> blocking_;
+  Buffer<Row> feeders_;
 };
 
 // A thread that launches nothing, such as a watchdog, holds nothing up.
@@ -135,12 +164,16 @@ void assign_lines(HostCalls& host, size_t tracks) {
     size_t launches = 0;
     size_t fed = 0;
     size_t turns = 0;
+    bool has_other_calls = false;
   };
   std::vector<Thread> threads(tracks);
   uint32_t last = UINT32_MAX;
   for (const HostCall& call : host.calls) {
-    if (call.end_task == call.first_task && !call.is_feeder) continue;
     Thread& thread = threads[call.track];
+    if (call.end_task == call.first_task && !call.is_feeder) {
+      thread.has_other_calls = true;
+      continue;
+    }
     ++thread.launches;
     if (call.feeder != kNoRow) {
       ++thread.fed;
@@ -160,7 +193,9 @@ void assign_lines(HostCalls& host, size_t tracks) {
       host.line_of_track.push_back(&thread == &*busiest || takes_turns ? kMainLine : host.lines++);
     }
   }
-  host.calls.erase_if([&](const HostCall& call) { return host.line_of_track[call.track] == kNoLine; });
+  if (std::ranges::any_of(
+          threads, [](const Thread& thread) { return thread.launches == 0 && thread.has_other_calls; }))
+    host.calls.erase_if([&](const HostCall& call) { return host.line_of_track[call.track] == kNoLine; });
   // Python's collector and the profiler stop every thread, and can have tracks of their own.
   std::erase_if(host.stalls, [&](const Stall& stall) {
     return host.line_of_track[stall.track] == kNoLine && stall.cause != Cause::garbage_collection &&
@@ -175,11 +210,9 @@ HostCalls::HostCalls(const RankData& rank, const ProfilerCost& cost)
     : tasks(device_tasks(rank.partition, rank.launches)),
       launched_tasks(std::ranges::lower_bound(tasks, kNoRow, {}, &DeviceTask::launch) - tasks.begin()) {
   const Partition& partition = rank.partition;
-  HostScan scan(partition, rank.launches, cost, *this);
-  calls.reserve(launched_tasks);
-  for (const Track& track : partition.tracks) {
-    if (track.device == kHost) scan.scan(track);
-  }
+  const HostScan scan(partition, rank.launches, cost, {tasks.data(), launched_tasks});
+  calls =
+      gather_from_pieces<HostCall>(partition.first_device_slice(), std::bind_front(&HostScan::scan, &scan));
   sort_runs(calls.begin(), calls.end(), [](const HostCall& a, const HostCall& b) { return a.time < b.time; });
   for (const auto& [time, slice, kind] : rank.stalls.all) {
     // A call that frees memory waits for the device first, so it is among the calls.

@@ -52,7 +52,6 @@ struct HostCalls {
   std::vector<Stall> stalls;  // by start
   std::vector<uint32_t> line_of_track;
   uint32_t lines = 1;
-  std::optional<Interval> hull;  // of the job's own slices
 };
 
 }  // namespace accelscope::replay

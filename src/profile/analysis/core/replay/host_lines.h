@@ -21,12 +21,12 @@ class HostLine {
   // The line is blocked until `end` by device work. What is left after that work has ended goes to `cause`.
   void wait_for(std::span<const Moment> work, Dependency kind, int64_t end, Node rest);
   // Adds the host's work and stalls up to `time`. `like` has the slice and the label that they lead up to.
-  void advance(int64_t time, Node like);
+  void advance(int64_t time, const Node& like);
 
   const Moment& now() const { return now_; }
 
  private:
-  void add(Node node, int64_t end);
+  void add(const Node& like, Cause cause, int64_t end);
 
   GraphWriter* graph_;
   Moment now_;

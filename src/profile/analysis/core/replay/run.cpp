@@ -1,6 +1,7 @@
 #include "profile/analysis/core/replay/run.h"
 
 #include <cmath>
+#include "base/pieces.h"
 
 namespace accelscope::replay {
 namespace {
@@ -64,7 +65,9 @@ void Run::run() {
 }
 
 void Run::repeat() {
-  std::ranges::transform(graph_.nodes, ns_.begin(), &Node::ns);
+  for_each_piece(graph_.nodes.size(), [&](size_t begin, size_t end) {
+    std::ranges::transform(graph_.nodes.subspan(begin, end - begin), &ns_[begin], &Node::ns);
+  });
   dropped_ = bits(Dependency::none);
   sources_on_time_.clear();
   run();
@@ -153,17 +156,19 @@ void Run::set_durations(const Change& change, std::optional<double> profiler) {
   const uint32_t causes = change.causes | (profiler ? bits(Cause::profiler) : 0);
   const double of_share = std::min(profiler.value_or(0), 1.0) / Node::kWhole;
   const double rest = std::min(2 - profiler.value_or(0), 1.0);
-  for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
-    const Node& node = graph_.nodes[id];
-    if ((causes & bits(node.cause)) != 0 && (node.traits & bits(Trait::set_up)) == 0) {
-      ns_[id] = 0;
-    } else if ((change.traits & node.traits) != 0) {
-      ns_[id] = -gap_before(graph_, id);
-    } else {
-      ns_[id] = node.cause == Cause::host ? scaled(node.ns, (1 - (of_share * node.profiler_share)) * rest)
-                                          : node.ns;
+  for_each_piece(graph_.nodes.size(), [&](size_t begin, size_t end) {
+    for (auto id = static_cast<NodeId>(begin); id < end; ++id) {
+      const Node& node = graph_.nodes[id];
+      if ((causes & bits(node.cause)) != 0 && (node.traits & bits(Trait::set_up)) == 0) {
+        ns_[id] = 0;
+      } else if ((change.traits & node.traits) != 0) {
+        ns_[id] = -gap_before(graph_, id);
+      } else {
+        ns_[id] = node.cause == Cause::host ? scaled(node.ns, (1 - (of_share * node.profiler_share)) * rest)
+                                            : node.ns;
+      }
     }
-  }
+  });
 
   for (const RankLayout& rank : graph_.ranks) {
     for (const auto& factor : change.factors) {

@@ -1,6 +1,7 @@
 #include "profile/analysis/core/replay/step_nodes.h"
 
 #include <set>
+#include "profile/analysis/core/rank/step_bounds.h"
 
 namespace accelscope::replay {
 namespace {
@@ -21,7 +22,7 @@ StepNodes::StepNodes(const RankData& rank, const HostCalls& host, const JobStepT
   const Partition& partition = rank_.partition;
   if (step_time.steps.empty()) {
     const Interval bounds = rank_.summary.sources.at(0).as_one_step;
-    const Interval hull = host.hull.value_or(bounds);
+    const Interval hull = range_of_host(partition).value_or(bounds);
     steps_.push_back({0, bounds,
                       Interval{std::clamp(hull.start, rank_.window.start, bounds.start),
                                std::clamp(hull.end, bounds.start, bounds.end)},
@@ -53,7 +54,7 @@ StepNodes::StepNodes(const RankData& rank, const HostCalls& host, const JobStepT
   std::ranges::stable_sort(markers_, {}, &std::pair<int64_t, Moment*>::first);
 }
 
-void StepNodes::add_to_step(const DeviceTask& task, const Moment& end) {
+void StepNodes::add_to_step(const DeviceTask& task, Moment end) {
   const std::optional<size_t> index =
       rank_.partition.steps.empty() ? 0 : rank_.steps->launching_step(task.work);
   if (!index || *index < first_step_ || *index - first_step_ >= steps_.size()) return;
@@ -62,11 +63,11 @@ void StepNodes::add_to_step(const DeviceTask& task, const Moment& end) {
   if (end.time >= last.time) last = end;
 }
 
-std::vector<RankLayout::Step> StepNodes::add_nodes(GraphWriter& graph, const Moment& first_begin) const {
+std::vector<RankLayout::Step> StepNodes::add_nodes(GraphWriter& graph) const {
   std::vector<RankLayout::Step> counted;
   std::map<int32_t, Moment> latest_ends;  // Steps that devices mark follow one another on each device.
   for (const StepPlan& step : steps_) {
-    Moment& latest = latest_ends.try_emplace(step.device, first_begin).first->second;
+    Moment& latest = latest_ends.try_emplace(step.device, graph.begin()).first->second;
     Moment begin = latest;
     if (begin.time != step.bounds.start)
       begin = add_milestone(graph, std::array{latest, step.marker_start}, step.bounds.start);

@@ -22,9 +22,9 @@ class StepNodes {
 
   // When each marker starts and ends on the host, in order. The caller fills in the moments.
   std::span<const std::pair<int64_t, Moment*>> markers() const { return markers_; }
-  void add_to_step(const DeviceTask& task, const Moment& end);
+  void add_to_step(const DeviceTask& task, Moment end);
   // Once all else is in the graph. Gives the steps that count.
-  std::vector<RankLayout::Step> add_nodes(GraphWriter& graph, const Moment& first_begin) const;
+  std::vector<RankLayout::Step> add_nodes(GraphWriter& graph) const;
 
  private:
   // A step from the first that counts to the last.

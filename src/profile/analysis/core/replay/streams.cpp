@@ -4,7 +4,7 @@ namespace accelscope::replay {
 
 void Streams::add(uint32_t stream, Moment end, uint32_t launch, bool is_collective) {
   Buffer<Entry>& entries = streams_[stream].entries;
-  entries.push_back({end, stream, static_cast<uint32_t>(entries.size()), launch, is_collective});
+  entries.emplace_back(end, stream, static_cast<uint32_t>(entries.size()), launch, is_collective);
   if (!recent_.empty() && recent_[0] == stream) return;
 
   // Only recent streams are searched, so that a profile with thousands of them takes linear time.

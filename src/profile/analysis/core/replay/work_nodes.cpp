@@ -21,11 +21,10 @@ WorkNodes::UsualDelays::UsualDelays(const HostCalls& host) {
   if (!gaps.empty()) on_stream = std::clamp<int64_t>(median_of(std::move(gaps)), 0, kLongestStartDelay);
 }
 
-WorkNodes::WorkNodes(const RankData& rank, const HostCalls& host, StepNodes& steps, GraphWriter& graph,
-                     const Moment& begin)
+WorkNodes::WorkNodes(const RankData& rank, const HostCalls& host, StepNodes& steps, GraphWriter& graph)
     : steps_(steps),
       graph_(graph),
-      begin_(begin),
+      begin_(graph.begin()),
       usual_(host),
       traits_(rank.partition),
       streams_(rank.partition.tracks.size()),
@@ -120,7 +119,7 @@ void WorkNodes::add_task(const DeviceTask& task, const std::optional<Moment>& la
   waits = std::max<size_t>(waits + std::exchange(stream_waits_[task.stream], 0), is_collective ? 1 : 0);
   if (!launch && time.end <= begin_.time) {
     if (task.launch == kNoRow) launch_ends_.push_back(time.end);
-    streams_.add(task.stream, {time.end, begin_.node, begin_.time - time.end}, count, is_collective);
+    streams_.add(task.stream, {time.end, begin_.node}, count, is_collective);
     return;
   }
 
@@ -143,8 +142,8 @@ void WorkNodes::add_edges(uint32_t stream, int64_t start, const std::optional<Mo
   std::vector<Before>& all = before_;
   all.clear();
   const Streams::Entry* previous = streams_.last_of(stream);
-  if (previous != nullptr) all.push_back({previous->end, Dependency::stream, usual_.on_stream});
-  if (launch) all.push_back({*launch, Dependency::launch, usual_.after_launch});
+  if (previous != nullptr) all.emplace_back(previous->end, Dependency::stream, usual_.on_stream);
+  if (launch) all.emplace_back(*launch, Dependency::launch, usual_.after_launch);
   // The first step can begin when earlier work ends that the profile lacks.
   if (previous == nullptr || previous->end.node == begin_.node) {
     Moment ready = begin_;
@@ -158,9 +157,10 @@ void WorkNodes::add_edges(uint32_t stream, int64_t start, const std::optional<Mo
   }
 
   awaited_.clear();
-  for (const Streams::Entry& branch : std::exchange(branch_ends_, {})) {
+  for (const Streams::Entry& branch : branch_ends_) {
     if (branch.end.time <= start) awaited_.push_back(branch);
   }
+  branch_ends_.clear();
   if (waits > 0) streams_.resolve_waits(stream, waits, start, awaited_);
   for (const Streams::Entry& one : awaited_) all.push_back({one.end, Dependency::stream, usual_.on_stream});
 

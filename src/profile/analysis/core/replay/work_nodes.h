@@ -9,9 +9,7 @@ namespace accelscope::replay {
 // Adds a rank's device work to its graph, in the order of launch.
 class WorkNodes {
  public:
-  // `begin` is when the first step begins.
-  WorkNodes(const RankData& rank, const HostCalls& host, StepNodes& steps, GraphWriter& graph,
-            const Moment& begin);
+  WorkNodes(const RankData& rank, const HostCalls& host, StepNodes& steps, GraphWriter& graph);
 
   void note_launch(std::span<const DeviceTask> tasks) {
     launch_ends_.push_back(tasks.back().work.time.end - steps_.start());
