@@ -20,6 +20,9 @@ struct Cuts {
 
   size_t operator[](size_t cut) const { return rows * std::min(cut, count) / count; }
 
+  // Of the range that begins at this row.
+  size_t index_at(size_t begin) const { return ((begin * count) + rows - 1) / rows; }
+
   // Gives what `make(begin, end)` makes of each range.
   template <class Make>
   auto map(Make make) const {

@@ -301,20 +301,25 @@ void build_counters(Draft& draft, Partition& partition) {
         };
         return place(a) != place(b) ? place(a) < place(b) : names_less(a.group, a.name, b.group, b.name);
       });
-  Buffer<CounterTrack> counters;
-  for (const auto& [owner, begin, end] : grouping.groups) {
+  parallel_for(grouping.groups.size(), [&](size_t index) {
+    const auto& [owner, begin, end] = grouping.groups[index];
     sort_runs(&grouping.order[begin], grouping.order.data() + end,
               [&](Row a, Row b) { return draft.samples[a].ts < draft.samples[b].ts; });
+  });
+  Buffer<CounterTrack> counters;
+  for (const auto& [owner, begin, end] : grouping.groups) {
     const CounterTrackDraft& counter = draft.counters[owner];
     counters.push_back({begin, end, counter.device, draft.strings.intern(counter.group),
                         draft.strings.intern(counter.name), draft.strings.intern(counter.unit)});
   }
-  Buffer<int64_t> ts;
-  Buffer<double> value;
-  for (const Row row : grouping.order) {
-    ts.push_back(draft.samples[row].ts);
-    value.push_back(draft.samples[row].value);
-  }
+  Buffer<int64_t> ts(grouping.order.size());
+  Buffer<double> value(grouping.order.size());
+  for_each_piece(grouping.order.size(), [&](size_t begin, size_t end) {
+    for (size_t row = begin; row < end; ++row) {
+      ts[row] = draft.samples[grouping.order[row]].ts;
+      value[row] = draft.samples[grouping.order[row]].value;
+    }
+  });
   partition.counters = std::move(counters);
   partition.samples = {std::move(ts), std::move(value)};
 }

@@ -26,8 +26,6 @@ int64_t middle_of(uint32_t bucket) { return lowest_of(bucket) + ((int64_t{1} << 
 
 }  // namespace
 
-int64_t saturating_add(int64_t a, int64_t b) { return __builtin_add_overflow(a, b, &a) ? INT64_MAX : a; }
-
 Durations Durations::of(std::span<const int64_t> values) {
   Durations result;
   if (values.empty()) return result;

@@ -81,7 +81,9 @@ class DurationsBuilder {
 };
 
 // Sums stop at the largest int64, 292 years, instead of wrapping round.
-int64_t saturating_add(int64_t a, int64_t b);
+inline int64_t saturating_add(int64_t a, int64_t b) {
+  return __builtin_add_overflow(a, b, &a) ? INT64_MAX : a;
+}
 int64_t distance_between(int64_t a, int64_t b);
 
 inline int64_t wrapping_difference(int64_t a, int64_t b) {

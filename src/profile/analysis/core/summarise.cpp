@@ -20,34 +20,53 @@ using replay::Precomputed;
 constexpr const char* kSummary = "summary";
 constexpr const char* kIsReduced = "reduced to its summary";
 
-// The summary, and the graph that goes with it.
-Precomputed summarise_events(const Partition& partition, const Selection& selection, int threads) {
-  const Team team(Cuts::pieces(partition.slices.size()).count < 2 ? 1 : threads);
-  RankData rank(partition, selection);
-  std::optional<replay::UnlabelledGraph> unlabelled;
-  in_parallel({[&] {
-                 const log::Stage stage("replay's graph");
-                 unlabelled = replay::build_graph(rank);
-               },
-               [&] { rank.complete(); }});
-
-  // The replay takes longest, so it starts first. No topic reads another's results, or the replay's.
-  Precomputed result;
-  std::vector<replay::Figures> replays;
-  std::vector<std::function<void()>> tasks{[&] {
-    if (!unlabelled) return;
-    const log::Stage stage("replay");
-    const replay::Graph graph = add_labels(rank, std::move(*unlabelled));
-    in_parallel({[&] { replays.push_back(replay::Experiment(graph, std::nullopt).figures(all_remedies())); },
-                 [&] { store_graph(graph, result); }});
-  }};
+// No topic reads another's results, or the replay's.
+Blocks summarise_topics(const RankData& rank) {
   Blocks blocks;
+  std::vector<std::function<void()>> tasks;
   for (size_t at = 0; at < topics().size(); ++at) {
     if (const TopicState* state = rank.summary.topics.all[at].get(); state->is_stored())
       tasks.emplace_back([&, state, &block = blocks[topics()[at].name]] { block = state->summarise(rank); });
   }
   in_parallel(tasks);
-  rank.summary.replays = std::move(replays);
+  return blocks;
+}
+
+// Much of the graph is one thread's work, so the others are left something to do meanwhile.
+std::optional<replay::UnlabelledGraph> build_graph_beside(const RankData& rank,
+                                                          const std::function<void()>& other_work) {
+  const replay::ProfilerCost cost(rank.partition);
+  std::optional<replay::HostCalls> host(std::in_place, rank, cost);
+  std::optional<replay::UnlabelledGraph> graph;
+  const auto build = [&] {
+    const log::Stage stage("replay's graph");
+    graph = replay::build_graph(rank, cost, *host);
+    host.reset();
+  };
+  in_parallel({build, other_work});
+  return graph;
+}
+
+// The summary, and the graph that goes with it.
+Precomputed summarise_events(const Partition& partition, const Selection& selection, int threads) {
+  const Team team(Cuts::pieces(partition.slices.size()).count < 2 ? 1 : threads);
+  RankData rank(partition, selection);
+  Blocks blocks;
+  auto unlabelled = build_graph_beside(rank, [&] {
+    rank.complete();
+    blocks = summarise_topics(rank);
+  });
+  Precomputed result;
+  if (unlabelled) {
+    const log::Stage stage("replay");
+    const replay::Graph graph = add_labels(rank, std::move(*unlabelled));
+    in_parallel({[&] {
+                   rank.summary.replays.push_back(
+                       replay::Experiment(graph, std::nullopt).figures(all_remedies()));
+                 },
+                 [&] { store_graph(graph, result); }});
+  }
+
   blocks["source"] = tagged::encode(rank.summary.sources.at(0));
   blocks["core"] = tagged::encode(rank.summary);
   Buffer<char> bytes;

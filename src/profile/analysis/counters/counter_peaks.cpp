@@ -3,6 +3,7 @@
 #include <limits>
 #include <unordered_map>
 
+#include "base/sort.h"
 #include "profile/analysis/core/counter_statistics.h"
 #include "profile/analysis/core/rank/ancestors.h"
 
@@ -18,27 +19,36 @@ void CounterPeaks::NamedIntervals::add(Interval time) {
   runs.push_back(run);
 }
 
-CounterPeaks::CounterPeaks(const Partition& partition, const Launches& launches)
-    : partition_(partition), launches_(launches) {
-  for (const CounterTrack& counter : partition.counters) {
-    if (partition.strings[counter.group] != kLaunchGroup) devices_with_counters_.insert(counter.device);
+CounterPeaks::CounterPeaks(const RankData& rank)
+    : partition_(rank.partition), launches_(rank.launches), steps_(rank.selected_steps) {
+  std::ranges::stable_sort(steps_, {}, [](const auto& step) { return step.first.start; });
+  for (const auto& [time, number] : steps_) all_steps_.add(time);
+  for (const CounterTrack& counter : partition_.counters) {
+    if (partition_.strings[counter.group] != kLaunchGroup) by_device_[counter.device];
   }
-}
-
-void CounterPeaks::add_work(int32_t device, std::span<const Work> work) {
-  if (!devices_with_counters_.contains(device)) return;
-  std::vector<StringId> names;
-  for (const Work& one : work) names.push_back(partition_.slices.name[one.slice]);
-  kernels_[device] = longest(work, names);
-  AncestorSearch operators(partition_, is_operator);
-  std::ranges::transform(work, names.begin(), [&](const Work& one) {
-    const Row found = operators.from(launches_.origin_of(one.slice));
-    return found == kNoRow ? StringId{0} : partition_.slices.name[found];
+  parallel_for(rank.devices.size(), [&](size_t at) {
+    const DeviceData& device = rank.devices[at];
+    if (const auto own = by_device_.find(device.id.device); own != by_device_.end())
+      own->second = longest_of(device.launched_work());
   });
-  operators_[device] = longest(work, names);
 }
 
-void CounterPeaks::add_step(int64_t number, Interval time) { steps_.emplace_back(time, number); }
+CounterPeaks::Longest CounterPeaks::longest_of(std::span<const Work> work) const {
+  Buffer<StringId> kernels(work.size());
+  Buffer<StringId> operators(work.size());
+  for_each_piece(work.size(), [&](size_t begin, size_t end) {
+    AncestorSearch search(partition_, is_operator);
+    for (size_t at = begin; at < end; ++at) {
+      kernels[at] = partition_.slices.name[work[at].slice];
+      const Row found = search.from(launches_.origin_of(work[at].slice));
+      operators[at] = found == kNoRow ? 0 : partition_.slices.name[found];
+    }
+  });
+  Longest own;
+  in_parallel(
+      {[&] { own.kernels = longest(work, kernels); }, [&] { own.operators = longest(work, operators); }});
+  return own;
+}
 
 // `names` has one for each piece of work, or 0.
 std::vector<CounterPeaks::NamedIntervals> CounterPeaks::longest(std::span<const Work> work,
@@ -71,14 +81,24 @@ void CounterPeaks::for_each_stretch(const CounterTrack& counter, const NamedInte
   const Clock& clock = partition_.info.clock;
   const auto times = partition_.samples.ts.subspan(counter.begin, counter.end - counter.begin);
   const auto values = partition_.samples.value.subspan(counter.begin, counter.end - counter.begin);
-  for (auto run = intervals.runs.begin(); run != intervals.runs.end();) {
-    const auto next = std::ranges::upper_bound(times, run->start, {}, clock);
-    const auto end = std::ranges::upper_bound(run + 1, intervals.runs.end(),
-                                              next == times.end() ? INT64_MAX : clock(*next), {},
-                                              &NamedIntervals::Run::latest_end);
-    if (const auto own = counter_statistics(times, values, clock, {run->start, run->start + run->ns}))
-      visit(*run, *std::prev(end), *own);
-    run = end;
+  const std::span<const NamedIntervals::Run> runs = intervals.runs;
+  size_t next = 0;  // the first sample after the run's start
+  for (size_t at = 0; at < runs.size();) {
+    const NamedIntervals::Run& run = runs[at];
+    const Interval time{run.start, run.start + run.ns};
+    const auto samples_before = [&](int64_t limit) -> size_t {
+      return partition_point_near(times, next, [&](int64_t ts) { return clock(ts) < limit; }) - times.data();
+    };
+    const size_t first = std::max<size_t>(samples_before(time.start), 1) - 1;
+    const size_t count = samples_before(time.end) - first;
+    next = samples_before(time.start + 1);
+    const int64_t until = next == times.size() ? INT64_MAX : clock(times[next]);
+    const NamedIntervals::Run* end = partition_point_near(
+        runs.subspan(at + 1), 0, [&](const NamedIntervals::Run& one) { return one.latest_end <= until; });
+    if (const auto own =
+            counter_statistics(times.subspan(first, count), values.subspan(first, count), clock, time))
+      visit(run, *std::prev(end), *own);
+    at = static_cast<size_t>(end - runs.data());
   }
 }
 
@@ -97,11 +117,7 @@ std::optional<CounterSummary::During> CounterPeaks::during(const CounterTrack& c
 }
 
 // Of equals it is the earliest.
-std::optional<CounterSummary::During> CounterPeaks::highest_step(const CounterTrack& counter) {
-  if (all_steps_.runs.empty()) {
-    std::ranges::stable_sort(steps_, {}, [](const auto& step) { return step.first.start; });
-    for (const auto& [time, number] : steps_) all_steps_.add(time);
-  }
+std::optional<CounterSummary::During> CounterPeaks::highest_step(const CounterTrack& counter) const {
   std::optional<CounterSummary::During> best;
   for_each_stretch(counter, all_steps_,
                    [&](const NamedIntervals::Run& first, const NamedIntervals::Run& /*last*/,
@@ -113,7 +129,7 @@ std::optional<CounterSummary::During> CounterPeaks::highest_step(const CounterTr
   return best;
 }
 
-void CounterPeaks::find_highest(CounterSummary::Statistics& counter) {
+void CounterPeaks::find_highest(CounterSummary::Statistics& counter) const {
   if (counter.min == counter.max) return;
   const auto highest = [&](std::span<const NamedIntervals> named) {
     std::optional<CounterSummary::During> best;
@@ -124,10 +140,8 @@ void CounterPeaks::find_highest(CounterSummary::Statistics& counter) {
     }
     return best;
   };
-  if (kernels_.contains(counter.device)) {
-    counter.highest.in_kernel = highest(kernels_.at(counter.device));
-    counter.highest.in_operator = highest(operators_.at(counter.device));
-  }
+  counter.highest.in_kernel = highest(by_device_.at(counter.device).kernels);
+  counter.highest.in_operator = highest(by_device_.at(counter.device).operators);
   counter.highest.in_step = highest_step(partition_.counters[counter.index]);
 }
 

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "profile/analysis/core/rank/rank_data.h"
 #include "profile/analysis/counters/counters.h"
 
 namespace accelscope {
@@ -12,14 +13,9 @@ class CounterPeaks {
   // Of a device's kernels and operators, only this many of the longest in total are looked at.
   static constexpr size_t kMostNames = 16;
 
-  CounterPeaks(const Partition& partition, const Launches& launches);
+  explicit CounterPeaks(const RankData& rank);
 
-  // The work is in order of start.
-  void add_work(int32_t device, std::span<const Work> work);
-  void add_step(int64_t number, Interval time);
-
-  // After all has been added.
-  void find_highest(CounterSummary::Statistics& counter);
+  void find_highest(CounterSummary::Statistics& counter) const;
 
  private:
   // The times at which one kernel, operator or step ran.
@@ -37,20 +33,25 @@ class CounterPeaks {
     void add(Interval time);
   };
 
+  // Of one device.
+  struct Longest {
+    std::vector<NamedIntervals> kernels;
+    std::vector<NamedIntervals> operators;
+  };
+
+  Longest longest_of(std::span<const Work> work) const;
   std::vector<NamedIntervals> longest(std::span<const Work> work, std::span<const StringId> names) const;
   template <class Visit>
   void for_each_stretch(const CounterTrack& counter, const NamedIntervals& intervals, Visit visit) const;
   std::optional<CounterSummary::During> during(const CounterTrack& counter,
                                                const NamedIntervals& intervals) const;
-  std::optional<CounterSummary::During> highest_step(const CounterTrack& counter);
+  std::optional<CounterSummary::During> highest_step(const CounterTrack& counter) const;
 
   const Partition& partition_;
   const Launches& launches_;
-  std::set<int32_t> devices_with_counters_;
-  std::map<int32_t, std::vector<NamedIntervals>> kernels_;
-  std::map<int32_t, std::vector<NamedIntervals>> operators_;
+  std::map<int32_t, Longest> by_device_;             // of those with counters
   std::vector<std::pair<Interval, int64_t>> steps_;  // with their numbers
-  NamedIntervals all_steps_;                         // a run for each, once they are sorted
+  NamedIntervals all_steps_;                         // a run for each
 };
 
 }  // namespace accelscope

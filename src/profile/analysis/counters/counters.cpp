@@ -1,5 +1,6 @@
 #include "profile/analysis/counters/counters.h"
 
+#include "base/parallel.h"
 #include "profile/analysis/counters/counter_peaks.h"
 
 namespace accelscope {
@@ -97,13 +98,16 @@ void CounterSummary::summarise(const RankData& rank) {
                         find_pressures(partition)});
   }
   if (!rank.sample_window) return;
-  CounterPeaks peaks(partition, rank.launches);
-  for (const DeviceData& device : rank.devices) peaks.add_work(device.id.device, device.launched_work());
-  for (const auto& [time, number] : rank.selected_steps) peaks.add_step(number, time);
-  for (uint32_t index = 0; index < partition.counters.size(); ++index) {
-    if (partition.strings[partition.counters[index].group] == kLaunchGroup) continue;
-    if (auto track = summarise_counter(partition, index, *rank.sample_window, rank.is_filtered))
-      peaks.find_highest(tracks.emplace_back(std::move(*track)));
+  const CounterPeaks peaks(rank);
+  std::vector<std::optional<Statistics>> all(partition.counters.size());
+  parallel_for(all.size(), [&](size_t index) {
+    if (partition.strings[partition.counters[index].group] == kLaunchGroup) return;
+    all[index] =
+        summarise_counter(partition, static_cast<uint32_t>(index), *rank.sample_window, rank.is_filtered);
+    if (all[index]) peaks.find_highest(*all[index]);
+  });
+  for (std::optional<Statistics>& track : all) {
+    if (track) tracks.push_back(std::move(*track));
   }
 }
 

@@ -103,7 +103,7 @@ class SiteFinder {
     const Row origin = rank_.launches.origin_of(nearest.slice);
     if (left < kLongPause || origin == kNoRow || rank_.devices.size() > 1) return;
     idle[IdleCause::host_late].add(left, time, nearest.slice);
-    add({time, IdleCause::host_late, activity_during(partition_, time, origin), left});
+    add({time, nearest.slice, activity_during(partition_, time, origin), left, IdleCause::host_late});
   }
 
   struct Stall {

@@ -45,7 +45,7 @@ CallTree build_call_tree(const Partition& partition, const Launches& launches, c
 
   // Empty if there are several parts and their tree is too large.
   const auto build = [&](const Cuts& cuts) -> std::optional<CallTree> {
-    TreeContext context(partition, launches);
+    TreeContext context(partition, launches, cuts.count);
     std::vector<CallTree> trees(cuts.count);
     parallel_for(cuts.count, [&](size_t at) {
       TreePart part(context, at);
@@ -88,7 +88,7 @@ CallTree build_call_tree(const Partition& partition, const Launches& launches, c
 std::optional<CallTree> tree_of_captures(const Partition& partition, const Launches& launches) {
   const std::vector<GraphCapture> captures = find_graph_captures(partition);
   if (captures.empty()) return std::nullopt;
-  TreeContext context(partition, launches);
+  TreeContext context(partition, launches, 1);
   TreePart part(context, 0);
   size_t whole = part.size();
   for (size_t at = 0; at < captures.size() && part.add_capture(captures[at]); ++at) whole = part.size();

@@ -1,5 +1,6 @@
 #include "profile/analysis/core/rank/gaps.h"
 
+#include <numeric>
 #include "base/sort.h"
 #include "profile/model/lost_kernels.h"
 
@@ -33,52 +34,38 @@ class SetCursor {
   std::span<const Interval> rest_;
 };
 
+// Gives each gap its cause, as far as the work before and after it shows. Every fault of the host is
+// `host-late` at first.
 class GapExplainer {
  public:
-  GapExplainer(const Partition& partition, const Launches& launches, const HostStalls& stalls,
-               const IntervalSet& only_communicating, IdleTimes& idle)
+  GapExplainer(const Partition& partition, const Launches& launches, const HostStalls& stalls)
       : partition_(partition),
         slices_(partition.slices),
         launches_(launches),
-        idle_(idle),
         synchronisations_(stalls.synchronising.intervals()),
-        only_communicating_(only_communicating),
-        lost_launches_(stalls.lost_launches),
-        stalls_{{{IdleCause::profiler, SetCursor(stalls.profiling)},
-                 {IdleCause::compilation, SetCursor(stalls.compiling)},
-                 {IdleCause::garbage_collection, SetCursor(stalls.collecting_garbage)},
-                 {IdleCause::allocator, SetCursor(stalls.allocating)},
-                 {IdleCause::data_loader, SetCursor(stalls.loading_data)}}} {}
+        lost_launches_(stalls.lost_launches) {}
 
-  Gap explain(const Work& before, const Work& after) {
-    const Interval time{before.time.end, after.time.start};
+  void explain(const Work& before, const Work& after, Gap& gap) const {
+    const Interval time = gap.time;
     const Row call = launches_.call_of(after.slice);
-    const Row launch = call != kNoRow ? call : launches_.origin_of(after.slice);
-    if (launch != kNoRow) {
-      const Interval launching = host_time(launch);
-      if (holds_lost_kernels(before, launching.start)) {
-        idle_[IdleCause::unexplained].add(time.length(), time, after.slice);
-        return {time, IdleCause::unexplained, kNoRow};
-      }
+    if (const Row origin = launches_.origin_of(after.slice); origin != kNoRow) {
+      const Interval launching = host_time(call != kNoRow ? call : origin);
+      if (holds_lost_kernels(before, launching.start)) return;
       const bool is_slow_call =
           call != kNoRow && std::min(launching.end, time.end) - time.start > kLongestKernelGap;
       if (launching.start > time.start || is_slow_call) {
-        const Row origin = launches_.origin_of(after.slice);
-        if (!waits_for_unrecorded_work(time)) return blame_host(time, origin, after);
-        idle_[IdleCause::unexplained].add(time.length(), time, after.slice);
-        return {time, IdleCause::unexplained, activity_during(partition_, time, origin), time.length()};
+        gap.activity = activity_during(partition_, time, origin);
+        gap.blamed = time.length();
+        if (!waits_for_unrecorded_work(time)) gap.cause = IdleCause::host_late;
+        return;
       }
     }
-    IdleCause cause = IdleCause::unexplained;
     if (time.length() < kLongestKernelGap) {
-      cause = IdleCause::kernel_gap;
+      gap.cause = IdleCause::kernel_gap;
+      gap.is_before_tiny_kernel = after.kind == Kind::compute && after.time.length() < kTinyKernelNs;
     } else if (waited_for_stream(before, after)) {
-      cause = IdleCause::stream_wait;
+      gap.cause = IdleCause::stream_wait;
     }
-    idle_[cause].add(time.length(), time, after.slice);
-    return {
-        time, cause, kNoRow, 0,
-        cause == IdleCause::kernel_gap && after.kind == Kind::compute && after.time.length() < kTinyKernelNs};
   }
 
  private:
@@ -113,10 +100,30 @@ class GapExplainer {
     return launches_.origin_of(after.slice) != kNoRow && &partition_.track_of(before.slice) != &track;
   }
 
+  const Partition& partition_;
+  const Slices& slices_;
+  const Launches& launches_;
+  std::span<const Interval> synchronisations_;
+  std::span<const int64_t> lost_launches_;
+};
+
+// Shares out the gaps that are the host's fault. They must come in order.
+class HostBlame {
+ public:
+  HostBlame(const HostStalls& stalls, const IntervalSet& only_communicating)
+      : synchronisations_(stalls.synchronising.intervals()),
+        only_communicating_(only_communicating),
+        stalls_{{{IdleCause::profiler, SetCursor(stalls.profiling)},
+                 {IdleCause::compilation, SetCursor(stalls.compiling)},
+                 {IdleCause::garbage_collection, SetCursor(stalls.collecting_garbage)},
+                 {IdleCause::allocator, SetCursor(stalls.allocating)},
+                 {IdleCause::data_loader, SetCursor(stalls.loading_data)}}} {}
+
   // Had the host not waited for the device, it would be that much further ahead. So lateness is put down to
   // synchronisation until the time spent waiting is used up. A wait for a collective does not count: it is a
   // wait for the other ranks.
-  Gap blame_host(Interval time, Row origin, const Work& after) {
+  void share_out(Gap& gap, IdleTimes& idle) {
+    const Interval time = gap.time;
     int64_t restarts = 0;
     for (; !synchronisations_.empty() && synchronisations_.front().end <= time.end;
          synchronisations_ = synchronisations_.subspan(1)) {
@@ -125,12 +132,12 @@ class GapExplainer {
           std::max<int64_t>(0, call.length() - kIdleSynchronisation - only_communicating_.overlap_with(call));
       if (call.end >= time.start) restarts += kRestartAfterSynchronisation;
     }
-    Gap gap{time, IdleCause::host_late, activity_during(partition_, time, origin)};
+
     int64_t left = time.length();
     int64_t largest = 0;
     const auto blame = [&](IdleCause cause, int64_t most) {
       const int64_t ns = std::min(left, most);
-      if (ns > 0) idle_[cause].add(ns, time, after.slice);
+      if (ns > 0) idle[cause].add(ns, time, gap.next);
       if (ns > std::exchange(largest, std::max(largest, ns))) gap.cause = cause;
       gap.blamed = largest;
       left -= ns;
@@ -139,19 +146,35 @@ class GapExplainer {
     for (auto& [cause, cursor] : stalls_) blame(cause, cursor.overlap_with(time));
     lead_lost_ -= std::min(lead_lost_, blame(IdleCause::synchronisation, lead_lost_ + restarts));
     blame(IdleCause::host_late, left);
-    return gap;
   }
 
-  const Partition& partition_;
-  const Slices& slices_;
-  const Launches& launches_;
-  IdleTimes& idle_;
+ private:
   std::span<const Interval> synchronisations_;
   SetCursor only_communicating_;
-  std::span<const int64_t> lost_launches_;
   std::array<std::pair<IdleCause, SetCursor>, 5> stalls_;
   int64_t lead_lost_ = 0;
 };
+
+Buffer<Gap> find_gaps(const GapExplainer& explainer, std::span<const Work> sorted_work) {
+  const auto later = [](const Work* a, const Work* b) { return b->time.end > a->time.end ? b : a; };
+  const Cuts cuts = Cuts::pieces(sorted_work.size());
+  // The work that ends last, in each piece and then up to its end.
+  std::vector<const Work*> lasts = cuts.map([&](size_t begin, size_t end) {
+    return &*std::ranges::max_element(sorted_work.subspan(begin, end - begin), {},
+                                      [](const Work& work) { return work.time.end; });
+  });
+  std::partial_sum(lasts.begin(), lasts.end(), lasts.begin(), later);
+  return gather_from_pieces<Gap>(sorted_work.size(), [&](size_t begin, size_t end, Buffer<Gap>& gaps) {
+    const Work* last = begin == 0 ? sorted_work.data() : lasts[cuts.index_at(begin) - 1];
+    for (const Work& work : sorted_work.subspan(begin, end - begin)) {
+      if (work.time.start > last->time.end) {
+        gaps.emplace_back(Interval{last->time.end, work.time.start}, work.slice);
+        explainer.explain(*last, work, gaps.back());
+      }
+      last = later(last, &work);
+    }
+  });
+}
 
 }  // namespace
 
@@ -186,29 +209,31 @@ Buffer<Gap> explain_gaps(const Partition& partition, const Launches& launches, c
                          std::span<const Work> sorted_work, const std::optional<IntervalSet>& within,
                          IdleTimes& idle) {
   IntervalSet only_communicating;
-  if (!stalls.synchronising.intervals().empty() &&
-      std::ranges::count(sorted_work, Kind::communication, &Work::kind) > 0) {
-    IntervalSet computing;
-    for (const Work& work : sorted_work)
-      (work.kind == Kind::communication ? only_communicating : computing).add(work.time);
-    only_communicating = only_communicating.minus(computing);
-  }
-  GapExplainer explainer(partition, launches, stalls, only_communicating, idle);
   Buffer<Gap> gaps;
-  const Work* last_to_end = sorted_work.data();
-  for (const Work& work : sorted_work) {
-    if (work.time.start > last_to_end->time.end) {
-      // A gap that does not count still uses up the host's waits before it.
-      if (!within || within->contains(last_to_end->time.end)) {
-        gaps.push_back(explainer.explain(*last_to_end, work));
-      } else {
-        const IdleTimes before = idle;
-        explainer.explain(*last_to_end, work);
-        idle = before;
-      }
+  in_parallel({[&] {
+                 if (stalls.synchronising.intervals().empty() ||
+                     std::ranges::count(sorted_work, Kind::communication, &Work::kind) == 0)
+                   return;
+                 IntervalSet computing;
+                 for (const Work& work : sorted_work)
+                   (work.kind == Kind::communication ? only_communicating : computing).add(work.time);
+                 only_communicating = only_communicating.minus(computing);
+               },
+               [&] { gaps = find_gaps(GapExplainer(partition, launches, stalls), sorted_work); }});
+
+  // A gap that does not count still uses up the host's waits before it.
+  const auto is_left_out = [&](const Gap& gap) { return within && !within->contains(gap.time.start); };
+  HostBlame host(stalls, only_communicating);
+  IdleTimes left_out;
+  for (Gap& gap : gaps) {
+    IdleTimes& times = is_left_out(gap) ? left_out : idle;
+    if (gap.cause == IdleCause::host_late) {
+      host.share_out(gap, times);
+    } else {
+      times[gap.cause].add(gap.time.length(), gap.time, gap.next);
     }
-    if (work.time.end > last_to_end->time.end) last_to_end = &work;
   }
+  if (within) gaps.erase_if(is_left_out);
   return gaps;
 }
 

@@ -66,9 +66,11 @@ struct HostStalls {
 // A stretch in which a device ran nothing.
 struct Gap {
   Interval time;
-  IdleCause cause;     // of most of it
-  Row activity;        // the innermost host slice that covers half of it, if the host was at fault or blocked
-  int64_t blamed = 0;  // on that cause
+  Row next;  // the work that ends it
+  Row activity =
+      kNoRow;          // the innermost host slice that covers half of it, if the host was at fault or blocked
+  int64_t blamed = 0;  // on the cause
+  IdleCause cause = IdleCause::unexplained;  // of most of it
   bool is_before_tiny_kernel = false;
 };
 

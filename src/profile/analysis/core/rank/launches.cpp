@@ -38,14 +38,6 @@ Row operator_around(const Partition& partition, Row slice) {
   return slice;
 }
 
-std::optional<int64_t> number_detail(std::span<const DetailRow> details, Detail key) {
-  std::optional<int64_t> largest;
-  for (const DetailRow& detail : details) {
-    if (detail.key == key) largest = std::max(largest.value_or(0), detail.value);
-  }
-  return largest;
-}
-
 std::optional<int64_t> copy_bytes(const Partition& partition, const Launches& launches, Row slice) {
   auto bytes = number_detail(partition.details_of(slice), Detail::bytes);
   // ROCm 6 has the size on the call alone.

@@ -39,7 +39,13 @@ class Launches {
 Row operator_around(const Partition& partition, Row slice);
 
 // The largest of a slice's details with that key.
-std::optional<int64_t> number_detail(std::span<const DetailRow> details, Detail key);
+inline std::optional<int64_t> number_detail(std::span<const DetailRow> details, Detail key) {
+  std::optional<int64_t> largest;
+  for (const DetailRow& detail : details) {
+    if (detail.key == key) largest = std::max(largest.value_or(0), detail.value);
+  }
+  return largest;
+}
 
 std::optional<int64_t> copy_bytes(const Partition& partition, const Launches& launches, Row slice);
 

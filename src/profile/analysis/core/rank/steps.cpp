@@ -46,8 +46,9 @@ Steps::Steps(const Partition& partition, const Launches& launches, std::span<con
       for_each_piece(device.work.size(), [&](size_t begin, size_t end) {
         for (const Work& work : std::span(device.work).subspan(begin, end - begin)) {
           const Row launch = is_by_launch && are_on_host ? launches.launcher_of(work.slice) : kNoRow;
-          const auto step = launch != kNoRow ? step_running_at(launch) : windows.holding(work.time.start);
-          owners_[work.slice - first_] = static_cast<uint32_t>(step.value_or(kNoStep));
+          owners_[work.slice - first_] =
+              launch != kNoRow ? step_running_at(launch)
+                               : static_cast<uint32_t>(windows.holding(work.time.start).value_or(kNoStep));
         }
       });
     }
@@ -60,7 +61,7 @@ Steps::Steps(const Partition& partition, const Launches& launches, std::span<con
 // A step's window on a device runs from the start of the first task that the step launched to the end of the
 // last, or to the end of the step's marker if that is later.
 void Steps::find_windows(const DeviceWork& device) {
-  using Launched = std::map<std::optional<size_t>, std::optional<Interval>>;  // by step
+  using Launched = std::map<uint32_t, std::optional<Interval>>;  // by step
   const auto find = [&](size_t begin, size_t end) {
     Launched launched;
     auto last = launched.end();
@@ -79,9 +80,9 @@ void Steps::find_windows(const DeviceWork& device) {
   }
   for (const auto& [step, tasks] : all) {
     Windows& windows = windows_[device.device];
-    if (step)
-      windows.add(*step,
-                  {tasks->start, std::max(tasks->end, interval_of(partition_.steps[*step], partition_).end)});
+    if (step != kNoStep)
+      windows.add(step,
+                  {tasks->start, std::max(tasks->end, interval_of(partition_.steps[step], partition_).end)});
   }
 }
 
@@ -90,7 +91,7 @@ const Steps::Windows& Steps::windows_of(int32_t device) const {
   return own != windows_.end() ? own->second : windows_.at(kHost);
 }
 
-std::optional<size_t> Steps::step_running_at(Row launch) const {
+uint32_t Steps::step_running_at(Row launch) const {
   const std::span<const StepMark> steps = partition_.steps;
   const int64_t host_ts = partition_.slices.ts[launch];
   // Work comes in order, so the step is nearly always the last one that this thread found.
@@ -100,14 +101,8 @@ std::optional<size_t> Steps::step_running_at(Row launch) const {
     begun =
         static_cast<size_t>(std::ranges::upper_bound(steps, host_ts, {}, &StepMark::start) - steps.begin());
   }
-  if (begun == 0 || steps[begun - 1].device != kHost || host_ts >= steps[begun - 1].end) return std::nullopt;
-  return begun - 1;
-}
-
-std::optional<size_t> Steps::launching_step(const Work& work) const {
-  if (partition_.info.step_rule == StepRule::by_launch) return step_of(work);
-  const Row launch = launches_.launcher_of(work.slice);
-  return launch != kNoRow ? step_running_at(launch) : step_of(work);
+  if (begun == 0 || steps[begun - 1].device != kHost || host_ts >= steps[begun - 1].end) return kNoStep;
+  return static_cast<uint32_t>(begun - 1);
 }
 
 std::optional<int64_t> Steps::launch_time(Row slice) const {

@@ -28,15 +28,16 @@ class Steps {
  public:
   Steps(const Partition& partition, const Launches& launches, std::span<const DeviceWork> devices);
 
-  std::optional<size_t> step_of(const Work& work) const {
-    const uint32_t step = owners_[work.slice - first_];
-    return step < kBeforeCapture ? std::optional<size_t>(step) : std::nullopt;
-  }
+  std::optional<size_t> step_of(const Work& work) const { return if_step(owners_[work.slice - first_]); }
 
   bool is_before_capture(const Work& work) const { return owners_[work.slice - first_] == kBeforeCapture; }
 
   // The step whose marker was open on the host when the work was launched, else step_of().
-  std::optional<size_t> launching_step(const Work& work) const;
+  std::optional<size_t> launching_step(const Work& work) const {
+    const Row launch =
+        partition_.info.step_rule == StepRule::by_launch ? kNoRow : launches_.launcher_of(work.slice);
+    return if_step(launch != kNoRow ? step_running_at(launch) : owners_[work.slice - first_]);
+  }
 
   // When the slice's launch began, with the partition's clock applied. Empty if the launch is not in the
   // profile.
@@ -47,6 +48,10 @@ class Steps {
  private:
   static constexpr uint32_t kBeforeCapture = UINT32_MAX - 1;
   static constexpr uint32_t kNoStep = UINT32_MAX;
+
+  static std::optional<size_t> if_step(uint32_t step) {
+    return step < kBeforeCapture ? std::optional<size_t>(step) : std::nullopt;
+  }
 
   class Windows {
    public:
@@ -64,7 +69,7 @@ class Steps {
     std::vector<Window> windows_;
   };
 
-  std::optional<size_t> step_running_at(Row launch) const;
+  uint32_t step_running_at(Row launch) const;  // or kNoStep
   void find_windows(const DeviceWork& device);
   const Windows& windows_of(int32_t device) const;
   StepTimes share_by_launch(std::span<const Work> sorted_work) const;

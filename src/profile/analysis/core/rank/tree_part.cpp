@@ -14,9 +14,10 @@ bool is_module(std::string_view name, Kind kind) {
 
 }  // namespace
 
-TreeContext::TreeContext(const Partition& partition, const Launches& launches)
+TreeContext::TreeContext(const Partition& partition, const Launches& launches, size_t parts)
     : partition(partition),
       launches(launches),
+      parts(parts),
       replays(partition),
       families(partition),
       marks(partition.slices.size()) {
@@ -62,6 +63,10 @@ bool TreePart::change_mark(Row row, auto change) {
   for (Mark known = mark_of(row);;) {
     Mark next = known;
     if (!change(next)) return false;
+    if (context_.parts == 1) {
+      context_.marks[row] = next;
+      return true;
+    }
     if (std::atomic_ref(context_.marks[row]).compare_exchange_weak(known, next, std::memory_order_relaxed))
       return true;
   }

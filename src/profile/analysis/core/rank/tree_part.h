@@ -25,10 +25,11 @@ struct TreeContext {
   static constexpr uint32_t kMostParts = 63;  // Each has a tree in memory, and they are merged one by one.
   static_assert(CallTree::kMostNodes < 1U << Mark::kNodeBits);
 
-  TreeContext(const Partition& partition, const Launches& launches);
+  TreeContext(const Partition& partition, const Launches& launches, size_t parts);
 
   const Partition& partition;
   const Launches& launches;
+  size_t parts;
   GraphReplays replays;
   WorkFamilies families;
   Buffer<Mark> marks;

@@ -9,13 +9,14 @@
 namespace accelscope::replay {
 namespace {
 
-// Goes through the host's calls in order of time, so that each node comes after all that it waits for.
+// Goes through the host's calls in order of time, so that each node comes after all that it waits for. What a
+// call waits for depends on all the calls before it, so this is one thread's work.
 class GraphBuilder {
  public:
   GraphBuilder(const RankData& rank, const ProfilerCost& cost, const HostCalls& host,
                const JobStepTime& step_time)
       : rank_(rank),
-        slices_(rank.partition.slices),
+
         cost_(cost),
         host_(host),
         steps_(rank, host_, step_time),
@@ -77,7 +78,7 @@ class GraphBuilder {
     for (; !markers_.empty() && markers_[0].first <= time; markers_ = markers_.subspan(1)) {
       const auto [marked, moment] = markers_[0];
       if (!records_syncs_) infer_unrecorded_sync(main, marked);
-      main.advance(marked, {.slice = kNoRow});
+      main.advance(marked, kNoRow, 0);
       *moment = main.now();
     }
   }
@@ -103,12 +104,12 @@ class GraphBuilder {
   void add_call(const HostCall& call) {
     const std::span<const DeviceTask> tasks(host_.tasks.data() + call.first_task,
                                             call.end_task - call.first_task);
-    const Interval time{call.time - start_, call.time - start_ + slices_.dur[call.slice]};
+    const Interval time{call.time - start_, call.time - start_ + call.ns};
     const uint32_t number = host_.line_of_track[call.track];
     const DeviceTask* work = tasks.empty() || !is_work(tasks[0].work.kind) ? nullptr : tasks.data();
     if (work != nullptr) work_.note_launch(tasks);
     if (time.start < 0) {
-      for (const DeviceTask& task : tasks) work_.add_task(task, std::nullopt, 0);
+      for (const DeviceTask& task : tasks) work_.add_task(task, nullptr, 0);
       return;
     }
 
@@ -116,14 +117,14 @@ class GraphBuilder {
     line.charge_profiler(call.profiler_ns);
     if (call.role == CallRole::wait_for_event) {
       if (tasks.empty()) ++line_waits_[number];
-      for (const DeviceTask& task : tasks) work_.add_task(task, std::nullopt, 0);
+      for (const DeviceTask& task : tasks) work_.add_task(task, nullptr, 0);
       return;
     }
     follow_other_lines(call, number);
     if (!records_syncs_ || call.follows_silence) infer_unrecorded_sync(line, time.start);
 
-    const Node like{.slice = call.slice, .label = work == nullptr ? 0 : first_label_of(work->work)};
-    const bool is_call = slices_.kind[call.slice] == Kind::call;
+    const uint32_t label = work == nullptr ? 0 : first_label_of(work->work);
+    const bool is_call = call.is_call;
     // A copy of pageable memory passes through a staging buffer, and holds its call until that is done.
     const bool is_staged = is_call && work != nullptr && work_.traits().is_pageable(work->work) &&
                            work->work.time.start - start_ < time.end;
@@ -134,14 +135,14 @@ class GraphBuilder {
     int64_t launched = time.start;
     if (making_room != nullptr) {
       const Moment room = making_room->end;
-      line.advance(time.start, like);
+      line.advance(time.start, call.slice, label);
       line.wait_for({&room, 1}, Dependency::full_queue, room.time,
                     {.slice = call.slice, .cause = Cause::host});
       launched = room.time;
     }
     if (is_call && !blocks && work != nullptr)
       launched = std::clamp(work->work.time.start - start_, launched, time.end);
-    line.advance(launched, like);
+    line.advance(launched, call.slice, label);
     if (call.is_feeder) feeders_[call.slice] = line.now();
 
     if (!tasks.empty()) work_.add_tasks(tasks, line.now(), std::exchange(line_waits_[number], 0));
@@ -191,7 +192,7 @@ class GraphBuilder {
   }
 
   const RankData& rank_;
-  const Slices& slices_;
+
   const ProfilerCost& cost_;
   const HostCalls& host_;
   StepNodes steps_;
@@ -211,14 +212,14 @@ class GraphBuilder {
 
 }  // namespace
 
-std::optional<UnlabelledGraph> build_graph(const RankData& rank) {
+std::optional<UnlabelledGraph> build_graph(const RankData& rank, const ProfilerCost& cost,
+                                           const HostCalls& host) {
   std::vector<Summary::Step> steps = rank.summary.steps;
   std::ranges::stable_sort(
       steps, {}, [](const Summary::Step& step) { return std::pair(step.marked.start, step.device); });
   const auto step_time = find_step_time(rank.summary.sources, steps);
   if (!step_time || rank.devices.empty() || rank.partition.info.is_summary) return std::nullopt;
-  const ProfilerCost cost(rank.partition);
-  const HostCalls host(rank, cost);
+
   return GraphBuilder(rank, cost, host, *step_time).build();
 }
 

@@ -70,9 +70,10 @@ class HostScan {
       const Row row = std::min({task == tasks_.end() ? kNoRow : task->launch, *blocking, *feeder});
       if (row >= end) return;
       if (row >= track->end) track = &partition_.track_of(row);
-      found.emplace_back(track->clock(slices_.ts[row]), row,
+      found.emplace_back(track->clock(slices_.ts[row]), slices_.dur[row], row,
                          static_cast<uint32_t>(track - partition_.tracks.data()));
       HostCall& call = found.back();
+      call.is_call = slices_.kind[row] == Kind::call;
       call.first_task = static_cast<uint32_t>(task - tasks_.begin());
       if (task != tasks_.end() && task->launch == row) call.feeder = feeder_of(*task);
       while (task != tasks_.end() && task->launch == row) ++task;

@@ -17,6 +17,7 @@ struct DeviceTask {
 // A moment at which the host deals with a device. Between two of them it only takes time.
 struct HostCall {
   int64_t time;
+  int64_t ns;
   Row slice;
   uint32_t track;
   uint32_t first_task = 0;
@@ -24,6 +25,7 @@ struct HostCall {
   uint32_t profiler_ns = 0;  // of the events on its track since the call before
   Row feeder = kNoRow;       // the operator on another thread that queued this call
   CallRole role = CallRole::other;
+  bool is_call = false;  // and no operator
   bool is_feeder = false;
   bool follows_silence = false;  // Nothing is recorded on its track for a long pause before it.
 };

@@ -28,13 +28,12 @@ void HostLine::wait_for(std::span<const Moment> work, Dependency kind, int64_t e
   now_ = graph_->add(rest, end);
 }
 
-void HostLine::add(const Node& like, Cause cause, int64_t end) {
+void HostLine::add(Row slice, uint32_t label, Cause cause, int64_t end) {
   // Calls of two threads can overlap, so time can seem to go back.
   graph_->depend_on(now_, Dependency::order, std::min<int64_t>(0, end - now_.time));
   if (other_) graph_->depend_on(*other_, Dependency::order, std::min<int64_t>(0, end - other_->time));
   other_.reset();
-  Node node{
-      .ns = std::max<int64_t>(0, end - now_.time), .slice = like.slice, .label = like.label, .cause = cause};
+  Node node{.ns = std::max<int64_t>(0, end - now_.time), .slice = slice, .label = label, .cause = cause};
   if (node.cause == Cause::host && profiler_ns_ > 0 && node.ns > 0) {
     // No stretch of a job's code takes no time at all.
     const int64_t own = std::min(profiler_ns_, node.ns - (node.ns / 5));
@@ -44,17 +43,17 @@ void HostLine::add(const Node& like, Cause cause, int64_t end) {
   now_ = graph_->add(node, end);
 }
 
-void HostLine::advance(int64_t time, const Node& like) {
+void HostLine::advance(int64_t time, Row slice, uint32_t label) {
   while (has_stall_before(time)) {
     const Stall& stall = stalls_[next_];
     if (stall.time.end > now_.time) {
-      if (stall.time.start > now_.time) add(like, Cause::host, stall.time.start);
-      add({.slice = stall.slice}, stall.cause, std::min(stall.time.end, time));
+      if (stall.time.start > now_.time) add(slice, label, Cause::host, stall.time.start);
+      add(stall.slice, 0, stall.cause, std::min(stall.time.end, time));
     }
     if (stall.time.end > time) break;
     ++next_;
   }
-  if (time != now_.time || other_) add(like, Cause::host, time);
+  if (time != now_.time || other_) add(slice, label, Cause::host, time);
 }
 
 }  // namespace accelscope::replay

@@ -20,13 +20,13 @@ class HostLine {
   void wait_for(const Moment& other);
   // The line is blocked until `end` by device work. What is left after that work has ended goes to `cause`.
   void wait_for(std::span<const Moment> work, Dependency kind, int64_t end, Node rest);
-  // Adds the host's work and stalls up to `time`. `like` has the slice and the label that they lead up to.
-  void advance(int64_t time, const Node& like);
+  // Adds the host's work and stalls up to `time`. They lead up to that slice, and to work with that label.
+  void advance(int64_t time, Row slice, uint32_t label);
 
   const Moment& now() const { return now_; }
 
  private:
-  void add(const Node& like, Cause cause, int64_t end);
+  void add(Row slice, uint32_t label, Cause cause, int64_t end);
 
   GraphWriter* graph_;
   Moment now_;

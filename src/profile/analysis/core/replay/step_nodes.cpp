@@ -59,8 +59,11 @@ void StepNodes::add_to_step(const DeviceTask& task, Moment end) {
       rank_.partition.steps.empty() ? 0 : rank_.steps->launching_step(task.work);
   if (!index || *index < first_step_ || *index - first_step_ >= steps_.size()) return;
   if (rank_.steps->is_before_capture(task.work)) return;
-  Moment& last = steps_[*index - first_step_].last_work[task.stream];
-  if (end.time >= last.time) last = end;
+  if (const std::pair key(*index, task.stream); latest_ == nullptr || latest_key_ != key) {
+    latest_ = &steps_[*index - first_step_].last_work[task.stream];
+    latest_key_ = key;
+  }
+  if (end.time >= latest_->time) *latest_ = end;
 }
 
 std::vector<RankLayout::Step> StepNodes::add_nodes(GraphWriter& graph) const {

@@ -45,6 +45,8 @@ class StepNodes {
   std::vector<StepPlan> steps_;
   size_t first_step_ = 0;
   std::vector<std::pair<int64_t, Moment*>> markers_;
+  Moment* latest_ = nullptr;                // the last_work that was added to last
+  std::pair<size_t, uint32_t> latest_key_;  // its step and stream
 };
 
 }  // namespace accelscope::replay

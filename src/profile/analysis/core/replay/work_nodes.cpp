@@ -84,8 +84,8 @@ void WorkNodes::mark_read_back() {
 }
 
 // A graph that runs on several streams counts as one piece of work for what is launched after it.
-void WorkNodes::add_tasks(std::span<const DeviceTask> tasks, Moment launch, size_t waits) {
-  for (const DeviceTask& task : tasks) add_task(task, launch, std::exchange(waits, 0));
+void WorkNodes::add_tasks(std::span<const DeviceTask> tasks, const Moment& launch, size_t waits) {
+  for (const DeviceTask& task : tasks) add_task(task, &launch, std::exchange(waits, 0));
   if (tasks.size() < 2) return;
   std::set<uint32_t> used;
   for (const DeviceTask& task : tasks) {
@@ -101,12 +101,12 @@ void WorkNodes::add_unlaunched(uint32_t stream, Row before) {
   for (auto& left = unlaunched_[stream]; !left.empty() && left.back()->work.slice < before;) {
     const DeviceTask& task = *left.back();
     left.pop_back();
-    add_task(task, std::nullopt, 0);
+    add_task(task, nullptr, 0);
   }
 }
 
 // `waits` counts the calls that made the task's stream wait, as far as is known.
-void WorkNodes::add_task(const DeviceTask& task, const std::optional<Moment>& launch, size_t waits) {
+void WorkNodes::add_task(const DeviceTask& task, const Moment* launch, size_t waits) {
   if (!is_work(task.work.kind)) {
     ++stream_waits_[task.stream];
     return;
@@ -117,7 +117,7 @@ void WorkNodes::add_task(const DeviceTask& task, const std::optional<Moment>& la
   const auto count = static_cast<uint32_t>(launch_ends_.size());
   // A collective works on what was computed before it, whether or not the profile shows it waiting.
   waits = std::max<size_t>(waits + std::exchange(stream_waits_[task.stream], 0), is_collective ? 1 : 0);
-  if (!launch && time.end <= begin_.time) {
+  if (launch == nullptr && time.end <= begin_.time) {
     if (task.launch == kNoRow) launch_ends_.push_back(time.end);
     streams_.add(task.stream, {time.end, begin_.node}, count, is_collective);
     return;
@@ -138,12 +138,13 @@ void WorkNodes::add_task(const DeviceTask& task, const std::optional<Moment>& la
   since_sync_.push_back(end.node);
 }
 
-void WorkNodes::add_edges(uint32_t stream, int64_t start, const std::optional<Moment>& launch, size_t waits) {
+void WorkNodes::add_edges(uint32_t stream, int64_t start, const Moment* launch, size_t waits) {
   std::vector<Before>& all = before_;
   all.clear();
   const Streams::Entry* previous = streams_.last_of(stream);
   if (previous != nullptr) all.emplace_back(previous->end, Dependency::stream, usual_.on_stream);
-  if (launch) all.emplace_back(*launch, Dependency::launch, usual_.after_launch);
+  if (launch != nullptr)
+    all.emplace_back(Moment{launch->time, launch->node}, Dependency::launch, usual_.after_launch);
   // The first step can begin when earlier work ends that the profile lacks.
   if (previous == nullptr || previous->end.node == begin_.node) {
     Moment ready = begin_;

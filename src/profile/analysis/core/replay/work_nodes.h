@@ -14,8 +14,9 @@ class WorkNodes {
   void note_launch(std::span<const DeviceTask> tasks) {
     launch_ends_.push_back(tasks.back().work.time.end - steps_.start());
   }
-  void add_tasks(std::span<const DeviceTask> tasks, Moment launch, size_t waits);
-  void add_task(const DeviceTask& task, const std::optional<Moment>& launch, size_t waits);
+  void add_tasks(std::span<const DeviceTask> tasks, const Moment& launch, size_t waits);
+  // `launch` is null if the graph lacks it.
+  void add_task(const DeviceTask& task, const Moment* launch, size_t waits);
   void add_unlaunched_until(int64_t time);
   void mark_read_back();
 
@@ -41,7 +42,7 @@ class WorkNodes {
   };
 
   void add_unlaunched(uint32_t stream, Row before);
-  void add_edges(uint32_t stream, int64_t start, const std::optional<Moment>& launch, size_t waits);
+  void add_edges(uint32_t stream, int64_t start, const Moment* launch, size_t waits);
 
   StepNodes& steps_;
   GraphWriter& graph_;
