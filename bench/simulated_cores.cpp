@@ -1,7 +1,10 @@
 // Takes the place of base/parallel.cpp and base/pipeline.cpp, to estimate what more cores would gain. Each
-// loop runs in order, its tasks are timed, and they are then laid out on the team's threads. It assumes that
-// cores share nothing, so real ones will gain less. The last line on stderr is the time that the threads
-// would have saved.
+// loop runs in order, and the times of its tasks are then laid out on the team's threads. That leaves out all
+// that cores share, so real ones gain less. The last line on stderr is the seconds that the threads would
+// have saved.
+//
+// LIST_LOOPS=1 also prints when each loop begins, what it would take and what it took. ROWS_IN_PIECE=23 puts
+// cuts into small profiles.
 #include <fmt/core.h>
 
 #include <algorithm>

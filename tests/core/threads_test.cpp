@@ -27,7 +27,7 @@ class SmallPieces {
   size_t usual_;
 };
 
-TEST(ThreadTeam, LoopsInsideLoopsShareItsThreads) {
+TEST(ParallelTeam, LoopsInsideLoopsShareItsThreads) {
   std::mutex mutex;
   std::set<std::thread::id> seen;
   std::vector<int> calls(1000);
@@ -43,7 +43,7 @@ TEST(ThreadTeam, LoopsInsideLoopsShareItsThreads) {
   EXPECT_EQ(Team::threads(), 1);
 }
 
-TEST(ThreadTeam, AThreadThatIsDoneHelpsWithAnInnerLoop) {
+TEST(ParallelTeam, AThreadThatIsDoneHelpsWithAnInnerLoop) {
   std::latch all_three(3);
   std::atomic<int> met = 0;
   parallel_for(3, 2, [&](size_t outer) {
@@ -55,7 +55,7 @@ TEST(ThreadTeam, AThreadThatIsDoneHelpsWithAnInnerLoop) {
   EXPECT_EQ(met, 3);
 }
 
-TEST(ThreadTeam, ATaskMayHoldALockAroundItsOwnLoop) {
+TEST(ParallelTeam, ATaskMayHoldALockAroundItsOwnLoop) {
   std::atomic<int> total = 0;
   for (int round = 0; round < 50; ++round) {
     const Lazy<int> shared;
@@ -69,7 +69,7 @@ TEST(ThreadTeam, ATaskMayHoldALockAroundItsOwnLoop) {
   EXPECT_EQ(total, 1000);
 }
 
-TEST(ThreadTeam, AFailureInAnInnerLoopReachesTheCaller) {
+TEST(ParallelTeam, AFailureInAnInnerLoopReachesTheCaller) {
   const Team team(4);
   const auto fail = [](size_t index) {
     if (index == 7) throw Error("failed");

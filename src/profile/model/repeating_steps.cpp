@@ -2,9 +2,9 @@
 
 #include <map>
 #include <set>
-#include <unordered_map>
 
 #include "base/hash.h"
+#include "base/pieces.h"
 #include "base/text.h"
 #include "profile/model/names/family.h"
 #include "profile/model/names/vendor_names.h"
@@ -26,13 +26,19 @@ std::vector<Launch> launches_on_busiest_stream(const Partition& partition) {
   const auto is_launch = [&](const Flow& flow) {
     return flow.kind <= FlowKind::dispatch && is_work(slices.kind[flow.to]);
   };
-  std::map<const Track*, size_t> counts;
-  for (const Flow& flow : partition.flows) {
-    if (is_launch(flow)) ++counts[&partition.track_of(flow.to)];
-  }
-  if (counts.empty()) return {};
-  const Track& stream =
-      *std::ranges::max_element(counts, {}, &std::pair<const Track* const, size_t>::second)->first;
+  const auto count = [&](size_t begin, size_t end) {
+    std::vector<size_t> by_track(partition.tracks.size());
+    for (const Flow& flow : partition.flows.subspan(begin, end - begin)) {
+      if (is_launch(flow)) ++by_track[&partition.track_of(flow.to) - partition.tracks.data()];
+    }
+    return by_track;
+  };
+  std::vector<size_t> counts(partition.tracks.size());
+  for (const std::vector<size_t>& part : Cuts::parts(partition.flows.size()).map(count))
+    std::ranges::transform(counts, part, counts.begin(), std::plus());
+  const auto busiest = std::ranges::max_element(counts);
+  if (busiest == counts.end() || *busiest == 0) return {};
+  const Track& stream = partition.tracks[busiest - counts.begin()];
 
   std::vector<Row> origins(stream.end - stream.begin, kNoRow);
   for (const Flow& flow : partition.flows) {
@@ -132,10 +138,13 @@ Buffer<StepMark> steps_at(const Partition& partition, std::span<const Launch> la
 Buffer<StepMark> repeating_steps(const Partition& partition) {
   constexpr int kMostTries = 8;
   const std::vector<Launch> launches = launches_on_busiest_stream(partition);
-  std::unordered_map<StringId, size_t> counts;
+  std::vector<uint32_t> counts(partition.strings.size());
   for (const Launch& launch : launches) ++counts[launch.what];
   std::map<size_t, StringId> earliest_by_count;
-  for (const Launch& launch : launches) earliest_by_count.try_emplace(counts[launch.what], launch.what);
+  for (const Launch& launch : launches) {
+    if (const uint32_t count = std::exchange(counts[launch.what], 0); count > 0)
+      earliest_by_count.try_emplace(count, launch.what);
+  }
 
   auto candidate = earliest_by_count.lower_bound(kFewestSteps);
   for (int tries = 0; tries < kMostTries && candidate != earliest_by_count.end(); ++tries, ++candidate) {
