@@ -60,7 +60,7 @@ struct Simulation {
   int depth = 0;
 };
 
-Simulation simulation;
+Simulation simulation;  // NOLINT(bugprone-throwing-static-initialization)
 
 }  // namespace
 

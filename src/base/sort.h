@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <ranges>
 #include <vector>
 
-#include <ranges>
 #include "base/pieces.h"
 
 namespace accelscope {

@@ -229,7 +229,7 @@ int main(int argc, char** argv) {
     if (!std::cout.flush()) throw Error("the output could not be written. Check the space on its disk.");
     return status;
   } catch (const std::bad_alloc&) {
-    log::error("out of memory. Pass fewer ranks, or use a larger machine.");
+    log::error("out of memory. Pass fewer ranks or --threads 1, or use a larger machine.");
   } catch (const std::exception& error) {
     log::error("{}", error.what());
   }

@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/log.h"
-
 #include "base/sort.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -260,7 +259,6 @@ Placement build_slices(Draft& draft, Partition& partition) {
       });
   parallel_for(grouping.groups.size(), [&](size_t index) {
     const Grouping::Group& group = grouping.groups[index];
-
     sort_runs(&grouping.order[group.begin], grouping.order.data() + group.end, [&](Row left, Row right) {
       const SliceDraft& a = draft.slices[left];
       const SliceDraft& b = draft.slices[right];

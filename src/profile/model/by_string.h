@@ -1,9 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <vector>
 
-#include <atomic>
 #include "profile/model/strings.h"
 
 namespace accelscope {

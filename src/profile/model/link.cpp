@@ -1,9 +1,9 @@
 #include "profile/model/link.h"
 
+#include <bit>
 #include <span>
 #include <tuple>
 
-#include <bit>
 #include "base/hash.h"
 #include "base/sort.h"
 
@@ -24,40 +24,46 @@ Buffer<Flow> link_runs(const Buffer<T>& rows, Key key, Link link) {
   });
 }
 
+struct CorrelationLinker {
+  void operator()(std::span<const Correlation> group, Buffer<Flow>& flows) {
+    link_from(group, Kind::call, FlowKind::launch, flows);
+    link_from(group, Kind::op, FlowKind::dispatch, flows);
+  }
+
+  void link_from(std::span<const Correlation> group, Kind source_kind, FlowKind flow_kind,
+                 Buffer<Flow>& flows) {
+    const auto start_of = [&](Row row) { return slices.ts[row]; };
+    sources.clear();
+    for (const Correlation& member : group) {
+      if (slices.kind[member.slice] == source_kind) sources.push_back(member.slice);
+    }
+    if (sources.empty()) return;
+    if (sources.size() > 1) std::ranges::stable_sort(sources, {}, start_of);
+    for (const Correlation& member : group) {
+      if (member.slice < first_device_row) continue;
+      // If an id is reused, the latest call before the work launched it. With a skewed device clock no call
+      // may come before the work, and the first call is taken.
+      const auto later =
+          std::ranges::upper_bound(sources.begin() + 1, sources.end(), start_of(member.slice), {}, start_of);
+      flows.emplace_back(*(later - 1), member.slice, flow_kind);
+    }
+  }
+
+  const Slices& slices;
+  Row first_device_row;
+  std::vector<Row> sources;
+};
+
 Buffer<Flow> link_correlations(Buffer<Correlation> members, const Placement& placement,
                                const Partition& partition) {
-  const Slices& slices = partition.slices;
-  const Row first_device_row = partition.first_device_slice();
-
   for_each_piece(members.size(), [&](size_t begin, size_t end) {
     for (size_t at = begin; at < end; ++at) members[at].slice = placement.row[members[at].slice];
   });
   sort_runs(members.begin(), members.end(),
             [](const Correlation& a, const Correlation& b) { return a.id < b.id; });
 
-  const auto start_of = [&](Row row) { return slices.ts[row]; };
-  return link_runs(
-      members, &Correlation::id,
-      [&, sources = std::vector<Row>()](std::span<const Correlation> group, Buffer<Flow>& flows) mutable {
-        for (const Kind kind : {Kind::call, Kind::op}) {
-          sources.clear();
-          for (const Correlation& member : group) {
-            if (slices.kind[member.slice] == kind) sources.push_back(member.slice);
-          }
-          if (sources.empty()) continue;
-          if (sources.size() > 1) std::ranges::stable_sort(sources, {}, start_of);
-          for (const Correlation& member : group) {
-            if (member.slice < first_device_row) continue;
-            // If an id is reused, the latest call before the work launched it. With a skewed device clock no
-            // call may come before the work, and the first call is taken.
-            const auto later = sources.size() == 1
-                                   ? sources.begin()
-                                   : std::ranges::upper_bound(sources, start_of(member.slice), {}, start_of);
-            flows.emplace_back(later == sources.begin() ? *later : *(later - 1), member.slice,
-                               kind == Kind::call ? FlowKind::launch : FlowKind::dispatch);
-          }
-        }
-      });
+  return link_runs(members, &Correlation::id,
+                   CorrelationLinker{partition.slices, partition.first_device_slice()});
 }
 
 // Points come nearly in order on each track, so the search starts `near` the last one.

@@ -34,7 +34,7 @@ std::vector<Arg> Partition::args_of(Row slice, ArgsReader& reader) const {
 std::span<const DetailRow> Partition::details_of(Row slice) const {
   thread_local std::array<size_t, 256> recent{};
   size_t& near = recent.at((slice >> 12U) % recent.size());
-  const DetailRow* first =
+  const auto* first =
       partition_point_near<DetailRow>(details, near, [&](const DetailRow& row) { return row.slice < slice; });
   near = static_cast<size_t>(first - details.data());
   return {first, std::find_if(first, details.data() + details.size(),

@@ -60,11 +60,10 @@ Precomputed summarise_events(const Partition& partition, const Selection& select
   if (unlabelled) {
     const log::Stage stage("replay");
     const replay::Graph graph = add_labels(rank, std::move(*unlabelled));
-    in_parallel({[&] {
-                   rank.summary.replays.push_back(
-                       replay::Experiment(graph, std::nullopt).figures(all_remedies()));
-                 },
-                 [&] { store_graph(graph, result); }});
+    const auto run = [&] {
+      rank.summary.replays = {replay::Experiment(graph, std::nullopt).figures(all_remedies())};
+    };
+    in_parallel({run, [&] { store_graph(graph, result); }});
   }
 
   blocks["source"] = tagged::encode(rank.summary.sources.at(0));

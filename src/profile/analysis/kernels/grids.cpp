@@ -1,4 +1,5 @@
 #include <unordered_map>
+
 #include "profile/analysis/core/columns.h"
 #include "profile/analysis/core/named_work.h"
 #include "profile/analysis/kernels/kernels.h"

@@ -1,6 +1,7 @@
 #include "profile/analysis/core/rank/gaps.h"
 
 #include <numeric>
+
 #include "base/sort.h"
 #include "profile/model/lost_kernels.h"
 

@@ -50,7 +50,7 @@ struct HostStalls {
     HostStall kind;
   };
 
-  HostStalls(const Partition& partition);
+  explicit HostStalls(const Partition& partition);
 
   IntervalSet synchronising;
   IntervalSet loading_data;
@@ -67,9 +67,9 @@ struct HostStalls {
 struct Gap {
   Interval time;
   Row next;  // the work that ends it
-  Row activity =
-      kNoRow;          // the innermost host slice that covers half of it, if the host was at fault or blocked
-  int64_t blamed = 0;  // on the cause
+  // The innermost host slice that covers half of it, if the host was at fault or blocked.
+  Row activity = kNoRow;
+  int64_t blamed = 0;                        // on the cause
   IdleCause cause = IdleCause::unexplained;  // of most of it
   bool is_before_tiny_kernel = false;
 };

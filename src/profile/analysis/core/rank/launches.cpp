@@ -1,6 +1,7 @@
 #include "profile/analysis/core/rank/launches.h"
 
 #include <atomic>
+
 #include "base/limits.h"
 #include "base/pieces.h"
 

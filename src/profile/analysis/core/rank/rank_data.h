@@ -23,7 +23,7 @@ struct DeviceData {
   IdleTimes idle;
 };
 
-// What all topics share of one rank. It is worked out in one pass, and each topic then summarises from it.
+// What all topics share of one rank. Each topic summarises from it.
 struct RankData {
   // The partition must outlive it.
   RankData(const Partition& partition, const Selection& selection);

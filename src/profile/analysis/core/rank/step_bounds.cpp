@@ -32,6 +32,32 @@ Interval range_of_job(const Partition& partition, std::span<const DeviceWork> de
   return starts.value_or(Interval{0, 0});
 }
 
+// What a piece of one device's work adds to the extents, by step.
+std::map<size_t, StepExtent> extents_in(std::span<const Work> piece, std::span<const StepMark> marks,
+                                        const Steps& steps, std::span<const StepExtent> extents) {
+  const bool is_marked_on_host = marks.empty() || marks[0].device == kHost;
+  std::map<size_t, StepExtent> found;
+  auto last = found.end();
+  const auto extent_of = [&](size_t step) -> StepExtent& {
+    if (last == found.end() || last->first != step)
+      last = found.try_emplace(step, StepExtent{extents[step].marked}).first;
+    return last->second;
+  };
+  for (const Work& work : piece) {
+    if (steps.is_before_capture(work)) {
+      if (is_marked_on_host) extent_of(0).earlier_ends.push_back(work.time.end);
+    } else if (const auto step = marks.empty() ? 0 : steps.launching_step(work)) {
+      extent_of(*step).add(work);
+    } else if (is_marked_on_host) {
+      const auto next =
+          std::ranges::upper_bound(extents, steps.launch_time(work.slice).value_or(work.time.start), {},
+                                   [](const StepExtent& one) { return one.marked.start; });
+      if (next != extents.end()) extent_of(next - extents.begin()).earlier_ends.push_back(work.time.end);
+    }
+  }
+  return found;
+}
+
 // When a step begins if the step before it is not in the profile. `busy_until` is when the work of any
 // earlier steps ended.
 int64_t first_beginning(const Partition& partition, const Launches& launches, const StepExtent& step,
@@ -80,34 +106,11 @@ std::vector<Interval> find_step_bounds(const Partition& partition, const Launche
   for (const StepMark& mark : marks) extents.push_back({interval_of(mark, partition)});
   if (marks.empty()) extents.push_back({range_of_job(partition, devices)});
 
-  const bool is_marked_on_host = marks.empty() || marks[0].device == kHost;
-  const auto find = [&](std::span<const Work> piece) {
-    std::map<size_t, StepExtent> found;
-    auto last = found.end();
-    const auto extent_of = [&](size_t step) -> StepExtent& {
-      if (last == found.end() || last->first != step)
-        last = found.try_emplace(step, StepExtent{extents[step].marked}).first;
-      return last->second;
-    };
-    for (const Work& work : piece) {
-      if (steps.is_before_capture(work)) {
-        if (is_marked_on_host) extent_of(0).earlier_ends.push_back(work.time.end);
-      } else if (const auto step = marks.empty() ? 0 : steps.launching_step(work)) {
-        extent_of(*step).add(work);
-      } else if (is_marked_on_host) {
-        const auto next =
-            std::ranges::upper_bound(extents, steps.launch_time(work.slice).value_or(work.time.start), {},
-                                     [](const StepExtent& one) { return one.marked.start; });
-        if (next != extents.end()) extent_of(next - extents.begin()).earlier_ends.push_back(work.time.end);
-      }
-    }
-    return found;
-  };
   for (const DeviceWork& device : devices) {
-    const std::span<const Work> work = device.work;
-    for (const auto& piece : Cuts::pieces(work.size()).map([&](size_t begin, size_t end) {
-           return find(work.subspan(begin, end - begin));
-         })) {
+    const auto find = [&](size_t begin, size_t end) {
+      return extents_in(std::span(device.work).subspan(begin, end - begin), marks, steps, extents);
+    };
+    for (const auto& piece : Cuts::pieces(device.work.size()).map(find)) {
       for (const auto& [step, extent] : piece) extents[step].merge(extent);
     }
   }

@@ -12,6 +12,44 @@ std::span<const Track> tracks_of(const Partition& partition, int64_t device) {
   return {range.begin(), range.end()};
 }
 
+struct WorkBySteps {
+  std::map<size_t, std::vector<std::span<const Work>>> by_step;  // one span each, unless they mix
+  bool do_steps_mix = false;
+};
+
+WorkBySteps group_by_step(const Steps& steps, std::span<const Work> sorted_work) {
+  // Adjacent work of one step.
+  struct Run {
+    size_t step;
+    size_t begin;
+    size_t end;
+    int64_t latest_end;
+  };
+  constexpr size_t kNone = SIZE_MAX;
+  const auto runs = gather_from_pieces<Run>(sorted_work.size(), [&](size_t begin, size_t end, auto& found) {
+    for (size_t at = begin; at < end;) {
+      Run run{steps.step_of(sorted_work[at]).value_or(kNone), at, at, INT64_MIN};
+      for (; at < end && steps.step_of(sorted_work[at]).value_or(kNone) == run.step; run.end = ++at)
+        run.latest_end = std::max(run.latest_end, sorted_work[at].time.end);
+      found.push_back(run);
+    }
+  });
+  WorkBySteps result;
+  size_t last_step = kNone;
+  int64_t latest_end = INT64_MIN;
+  for (const Run& run : runs) {
+    const Work* first = &sorted_work[run.begin];
+    const bool goes_on = run.step == std::exchange(last_step, run.step);
+    result.do_steps_mix |= !goes_on && (first->time.start < latest_end || result.by_step.contains(run.step));
+    latest_end = std::max(latest_end, run.latest_end);
+    if (run.step == kNone) continue;
+    std::vector<std::span<const Work>>& own = result.by_step[run.step];
+    if (!goes_on) own.emplace_back(first, 0);
+    own.back() = {own.back().data(), sorted_work.data() + run.end};
+  }
+  return result;
+}
+
 }  // namespace
 
 Interval interval_of(const StepMark& step, const Partition& partition) {
@@ -118,37 +156,7 @@ StepTimes Steps::times(int32_t device, std::span<const Work> sorted_work) const 
 }
 
 StepTimes Steps::share_by_launch(std::span<const Work> sorted_work) const {
-  // Adjacent work of one step.
-  struct Run {
-    size_t step;
-    size_t begin;
-    size_t end;
-    int64_t latest_end;
-  };
-  constexpr size_t kNone = SIZE_MAX;
-  const auto runs = gather_from_pieces<Run>(sorted_work.size(), [&](size_t begin, size_t end, auto& found) {
-    for (size_t at = begin; at < end;) {
-      Run run{step_of(sorted_work[at]).value_or(kNone), at, at, INT64_MIN};
-      for (; at < end && step_of(sorted_work[at]).value_or(kNone) == run.step; run.end = ++at)
-        run.latest_end = std::max(run.latest_end, sorted_work[at].time.end);
-      found.push_back(run);
-    }
-  });
-  std::map<size_t, std::vector<std::span<const Work>>> by_step;
-  size_t last_step = kNone;
-  int64_t latest_end = INT64_MIN;
-  bool do_steps_mix = false;
-  for (const Run& run : runs) {
-    const Work* first = &sorted_work[run.begin];
-    const bool goes_on = run.step == std::exchange(last_step, run.step);
-    do_steps_mix |= !goes_on && (first->time.start < latest_end || by_step.contains(run.step));
-    latest_end = std::max(latest_end, run.latest_end);
-    if (run.step == kNone) continue;
-    std::vector<std::span<const Work>>& own = by_step[run.step];
-    if (!goes_on) own.emplace_back(first, 0);
-    own.back() = {own.back().data(), sorted_work.data() + run.end};
-  }
-
+  const auto [by_step, do_steps_mix] = group_by_step(*this, sorted_work);
   // If steps never interleave on the device, each can be measured from its own work alone, which is quicker.
   std::optional<BreakdownSets> all;
   if (do_steps_mix) all.emplace(sorted_work);

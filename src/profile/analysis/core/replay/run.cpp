@@ -1,6 +1,7 @@
 #include "profile/analysis/core/replay/run.h"
 
 #include <cmath>
+
 #include "base/pieces.h"
 
 namespace accelscope::replay {

@@ -1,6 +1,7 @@
 #include "profile/analysis/core/replay/step_nodes.h"
 
 #include <set>
+
 #include "profile/analysis/core/rank/step_bounds.h"
 
 namespace accelscope::replay {
