@@ -3,6 +3,8 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
@@ -48,7 +50,7 @@ class Team::Crew {
     this_thread = before_;
     const std::scoped_lock lock(mutex_);
     has_ended_ = true;
-    changed_.notify_all();
+    announce();
   }
 
   size_t threads() const { return threads_; }
@@ -57,13 +59,13 @@ class Team::Crew {
     Loop loop{work, count, this_thread.loop};
     std::unique_lock lock(mutex_);
     open_.push_back(&loop);
-    changed_.notify_all();
+    announce();
     // While it waits, the caller helps only with loops inside its own. Others could want a lock that it
     // holds.
     while (loop.next < loop.count || loop.running > 0) {
       const auto own = std::ranges::find_if(open_, [&](const Loop* one) { return one->is_inside(&loop); });
       if (own == open_.end()) {
-        changed_.wait(lock);
+        await_change(lock);
       } else {
         take_turn(**own, lock);
       }
@@ -72,10 +74,25 @@ class Team::Crew {
   }
 
  private:
+  void announce() {
+    ++changes_;
+    changed_.notify_all();
+  }
+
+  // Loops follow one another closely, and in a virtual machine a thread that sleeps can be slow to wake.
+  void await_change(std::unique_lock<std::mutex>& lock) {
+    const uint64_t seen = changes_;
+    lock.unlock();
+    const auto until = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
+    while (changes_ == seen && std::chrono::steady_clock::now() < until) std::this_thread::yield();
+    lock.lock();
+    changed_.wait(lock, [&] { return changes_ != seen; });
+  }
+
   void help() {
     std::unique_lock lock(mutex_);
     while (true) {
-      changed_.wait(lock, [&] { return has_ended_ || !open_.empty(); });
+      while (!has_ended_ && open_.empty()) await_change(lock);
       if (has_ended_) return;
       --idle_;
       take_turn(*open_.front(), lock);
@@ -116,7 +133,7 @@ class Team::Crew {
       loop.next = loop.count;
       std::erase(open_, &loop);
     }
-    if (--loop.running == 0 && loop.next == loop.count) changed_.notify_all();
+    if (--loop.running == 0 && loop.next == loop.count) announce();
   }
 
   size_t threads_;
@@ -124,6 +141,7 @@ class Team::Crew {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Loop*> open_;  // those with indices left to start, oldest first
+  std::atomic<uint64_t> changes_ = 0;
   size_t idle_ = 0;
   bool has_ended_ = false;
   std::vector<std::jthread> helpers_;  // last, so that they are joined before the rest goes
